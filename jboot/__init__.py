@@ -1,0 +1,25 @@
+"""Fast, exact bootstrap resampling on JAX."""
+
+from jboot import schemes, stats
+from jboot.core.warnings import BootstrapWarning, PerformanceWarning
+from jboot.inference.bootstrap import bootstrap
+from jboot.inference.inspection import indices, resamples, weights
+from jboot.inference.intervals import Interval
+from jboot.inference.result import Result, Status
+from jboot.stats.functions import host, weighted
+
+__all__ = [
+    "BootstrapWarning",
+    "Interval",
+    "PerformanceWarning",
+    "Result",
+    "Status",
+    "bootstrap",
+    "host",
+    "indices",
+    "resamples",
+    "schemes",
+    "stats",
+    "weighted",
+    "weights",
+]

@@ -1,0 +1,1 @@
+"""What every layer shares: arrays, pytrees, traced functions and the kernel contract."""

@@ -1,0 +1,103 @@
+"""Array helpers for code that runs on NumPy at the top level and on JAX under a trace.
+
+Work that is linear in the data or the replicates is written once against `xp`, the array
+namespace of its inputs. On NumPy it needs no compilation, whatever the shapes.
+"""
+
+import contextlib
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.extend.core import get_opaque_trace_state
+
+# NumPy or JAX. Their type stubs disagree on too many methods for a union to be useful.
+Array: TypeAlias = Any
+
+
+def namespace(*arrays: Any) -> Any:
+    """`jax.numpy` if any of the arrays is JAX's, otherwise `numpy`."""
+    return jnp if any(isinstance(array, jax.Array) for array in arrays) else np
+
+
+def is_tracing() -> bool:
+    """Whether the caller is inside `jit`, `vmap`, `grad` or another transformation."""
+    current = get_opaque_trace_state()
+    with jax.core.eval_context():
+        return bool(current != get_opaque_trace_state())
+
+
+def is_traced(array: Any) -> bool:
+    return isinstance(array, jax.core.Tracer)
+
+
+def x64_enabled() -> bool:
+    return bool(jax.enable_x64.value)
+
+
+def widest_precision() -> contextlib.AbstractContextManager[Any]:
+    """x64 for this thread, unless under a user's trace, where changing the flag breaks JAX."""
+    return contextlib.nullcontext() if is_tracing() else jax.enable_x64(True)
+
+
+def constant(array: Array) -> Array:
+    """Hide from differentiation a centre or a scale that cancels out of the answer."""
+    return lax.stop_gradient(array) if isinstance(array, jax.Array) else array
+
+
+def take(table: Array, rows: Array) -> Array:
+    """Gather rows known to be in range, without the bounds handling that stops vectorisation."""
+    return jnp.asarray(table).at[rows].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """A matrix product at full precision: a GPU's default rounds float32 to ten bits."""
+    if namespace(left, right) is np:
+        return left @ right
+    return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
+
+
+def ceil_div(numerator: Any, denominator: Any) -> Any:
+    return (numerator + denominator - 1) // denominator
+
+
+def power_of_two(at_least: int) -> int:
+    return 1 << max(at_least - 1, 0).bit_length()
+
+
+def bucket(size: int) -> int:
+    """Round a size up, so that nearby sizes share one compiled program.
+
+    The steps get finer as sizes grow, since padding then costs more than compiling.
+    """
+    steps_per_octave = 1 if size <= 512 else 2 if size <= 4096 else 4
+    step = max(power_of_two(size) // (2 * steps_per_octave), 1)
+    return max(ceil_div(size, step) * step, 32)
+
+
+def pad_rows(table: Array, rows: int, fill: Any = 0) -> Array:
+    xp = namespace(table)
+    if len(table) == rows:
+        return table
+    padding = xp.full((rows - len(table), *table.shape[1:]), fill, table.dtype)
+    return xp.concatenate([table, padding])
+
+
+def magnitude(values: Array, axis: int) -> Array:
+    """A power of two near the largest absolute value: dividing by it is exact."""
+    xp = namespace(values)
+    largest = constant(xp.maximum(values.max(axis), -values.min(axis)))
+    return xp.ldexp(xp.ones_like(largest), xp.frexp(largest)[1] - 1)
+
+
+def safe_sqrt(values: Array) -> Array:
+    """A square root whose gradient at zero is zero, so constant data have finite gradients."""
+    xp = namespace(values)
+    return xp.where(values == 0, 0, xp.sqrt(xp.where(values == 0, 1, values)))
+
+
+def rows_contiguous(matrix: Array) -> Array:
+    """NumPy reduces and sorts fastest, and sums pairwise, along contiguous memory."""
+    return matrix if isinstance(matrix, jax.Array) else np.ascontiguousarray(matrix)

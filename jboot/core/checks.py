@@ -1,0 +1,40 @@
+"""Checks of scalar arguments, shared by every entry point."""
+
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from jboot.core.arrays import is_traced
+
+# Rows and replicates are numbered in int32, so that nothing depends on the x64 flag.
+LARGEST_COUNT = 2**31 - 1
+
+
+def count(name: str, value: Any, least: int = 1) -> int:
+    """`value` as a Python integer from `least` to `LARGEST_COUNT`."""
+    if is_traced(value):
+        raise TypeError(f"{name} sets an array's shape, so under jit it must be a static integer.")
+    number = np.asarray(value).item() if getattr(value, "shape", None) == () else value
+    if isinstance(number, bool) or not isinstance(number, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}.")
+    if not least <= int(number) <= LARGEST_COUNT:
+        raise ValueError(f"{name} must be from {least} to {LARGEST_COUNT:,}, not {int(number):,}.")
+    return int(number)
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> str:
+    """`value` as one of `options`, in any letter case."""
+    if isinstance(value, str) and value.lower() in options:
+        return value.lower()
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+
+
+def level(value: Any) -> Any:
+    """A confidence level, strictly between 0 and 1."""
+    if is_traced(value):
+        return value
+    if np.shape(value) != () or np.asarray(value).dtype.kind not in "fiu" or not 0 < value < 1:
+        raise ValueError(f"level must be a number between 0 and 1, such as 0.95, not {value!r}.")
+    return float(value)

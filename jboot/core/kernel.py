@@ -1,0 +1,23 @@
+"""The contract between the engine and everything that it runs."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from jboot.core.arrays import Array
+
+
+class Kernel(NamedTuple):
+    """How to compute one replicate, and what the engine needs to know to batch it.
+
+    Attributes:
+        function: Maps a replicate's number to its value. It is a pytree: its arrays become
+            arguments of the compiled program, and its structure identifies that program.
+        footprint: Bytes of working memory that one replicate needs at a time.
+        cost: Roughly how many array elements one replicate touches in all.
+        sorts: Whether the function may sort, which a CPU does faster outside XLA.
+    """
+
+    function: Callable[[Array], Any]
+    footprint: int
+    cost: int
+    sorts: bool = False

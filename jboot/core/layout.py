@@ -1,0 +1,72 @@
+"""The shape of a statistic's output. Inside jboot every output is one flat vector."""
+
+import dataclasses
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from jboot.core import trees
+from jboot.core.arrays import Array, namespace
+
+
+@dataclasses.dataclass(frozen=True)
+class Slot:
+    """Stands for an array in a pytree that only describes shapes."""
+
+    shape: tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    structure: Any
+    shapes: tuple[tuple[int, ...], ...]
+    leaf_names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, tree: Any) -> Self:
+        """The layout of a pytree of numbers, arrays or slots."""
+        names, leaves, structure = trees.flatten(tree)
+        return cls(structure, tuple(tuple(np.shape(leaf)) for leaf in leaves), tuple(names))
+
+    @property
+    def size(self) -> int:
+        return sum(math.prod(shape) for shape in self.shapes)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A label for each entry of the flat vector."""
+        return tuple(
+            name + (str(list(index)) if index else "")
+            for name, shape in zip(self.leaf_names, self.shapes, strict=True)
+            for index in np.ndindex(shape)
+        )
+
+    def slots(self) -> Any:
+        return self.structure.unflatten(map(Slot, self.shapes))
+
+    def unflatten(self, flat: Array) -> Any:
+        """Give the last axis of `flat` this layout. Leading axes stay in front."""
+        leaves, start = [], 0
+        for shape in self.shapes:
+            stop = start + math.prod(shape)
+            leaves.append(flat[..., start:stop].reshape(flat.shape[:-1] + shape)[()])
+            start = stop
+        return self.structure.unflatten(leaves)
+
+
+def ravel(output: Any, dtype: Any) -> Array:
+    """A statistic's output as one vector of floats no narrower than `dtype`."""
+    leaves = [
+        leaf if hasattr(leaf, "ravel") and hasattr(leaf, "dtype") else np.asarray(leaf)
+        for leaf in trees.flatten(output)[1]
+    ]
+    kinds = [np.dtype(leaf.dtype) for leaf in leaves]
+    if not any(leaf.size for leaf in leaves) or any(kind.kind in "cOSUMm" for kind in kinds):
+        raise TypeError(
+            "The statistic must return real numbers (a number, an array or a pytree of them), "
+            f"but it returned {output!r}."
+        )
+    xp = namespace(*leaves)
+    widest = xp.result_type(dtype, *(kind for kind in kinds if kind.kind == "f"))
+    return xp.concatenate([xp.asarray(leaf, widest).ravel() for leaf in leaves])

@@ -1,0 +1,139 @@
+"""Users' functions as values.
+
+A cache keyed on a function recompiles for each fresh lambda, and goes stale when the function
+reads a global that has since changed. So a function is traced on every call, and is known by
+what the trace recorded. The arrays that it closed over become arguments.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxprs_in_params
+
+from jboot.core.arrays import Array, is_tracing
+from jboot.core.trees import Value, static
+
+# Derivative rules are new objects on every trace, and play no part in evaluation.
+_DERIVATIVE_RULES = {"jvp_jaxpr_fun", "fwd_jaxpr_thunk", "bwd", "out_trees"}
+_ASSUMED_LOOP_TRIPS = 30
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+    """A jaxpr that compares equal to any other with the same operations."""
+
+    fingerprint: Hashable
+    jaxpr: Any = dataclasses.field(compare=False)
+    outputs: Any
+
+    def values(self) -> Iterator[Any]:
+        """The abstract value of everything that the program computes."""
+        return (var.aval for eqn, _ in _equations(self.jaxpr) for var in eqn.outvars)
+
+    @property
+    def footprint(self) -> int:
+        """Bytes in the largest intermediate."""
+        arrays = [value for value in self.values() if hasattr(value, "dtype")]
+        return max((array.size * array.dtype.itemsize for array in arrays), default=0)
+
+    @property
+    def cost(self) -> int:
+        return sum(trips * _work(eqn) for eqn, trips in _equations(self.jaxpr))
+
+    @property
+    def sorts(self) -> bool:
+        return any(eqn.primitive.name == "sort" for eqn, _ in _equations(self.jaxpr))
+
+
+class Traced(Value):
+    """A function of arrays, fixed at the shapes that it was traced with."""
+
+    constants: list[Array]
+    program: Program = static()
+
+    def __call__(self, *arguments: Any) -> Any:
+        leaves = jax.tree.leaves(arguments)
+        outputs = jax.core.eval_jaxpr(self.program.jaxpr, self.constants, *leaves)
+        return self.program.outputs.unflatten(outputs)
+
+
+def trace(function: Callable[..., Any], *examples: Any) -> Traced:
+    """Record `function` on arguments shaped like `examples`."""
+    precision = jax.default_matmul_precision.value or "highest"
+    with jax.default_matmul_precision(precision):
+        # The fresh wrapper defeats JAX's own cache, which is keyed on the function.
+        closed, shapes = jax.make_jaxpr(lambda *xs: function(*xs), return_shape=True)(*examples)
+    # Under a user's trace derivative rules do matter, so no two programs may pass for the same.
+    fingerprint = object() if is_tracing() else _Hashed(_describe(closed.jaxpr))
+    program = Program(fingerprint, closed.jaxpr, jax.tree.structure(shapes))
+    return Traced(list(closed.consts), program)
+
+
+class _Hashed:
+    """A large tuple that is hashed only once."""
+
+    def __init__(self, parts: tuple[Any, ...]) -> None:
+        self.parts, self.hash = parts, hash(parts)
+
+    def __hash__(self) -> int:
+        return self.hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Hashed) and self.parts == other.parts
+
+
+def _describe(jaxpr: Any) -> tuple[Any, ...]:
+    numbers: dict[Any, int] = {}
+
+    def name(atom: Any) -> Hashable:
+        if isinstance(atom, Literal):
+            return atom.aval, freeze(np.asarray(atom.val))
+        return numbers.setdefault(atom, len(numbers))
+
+    inputs = tuple((name(var), var.aval) for var in (*jaxpr.constvars, *jaxpr.invars))
+    steps = tuple(
+        (
+            eqn.primitive,
+            tuple(map(name, (*eqn.invars, *eqn.outvars))),
+            tuple((k, freeze(v)) for k, v in eqn.params.items() if k not in _DERIVATIVE_RULES),
+        )
+        for eqn in jaxpr.eqns
+    )
+    return inputs, steps, tuple(map(name, jaxpr.outvars))
+
+
+def freeze(value: Any) -> Hashable:
+    """A hashable that is equal only for equal values."""
+    if isinstance(value, ClosedJaxpr):
+        return _describe(value.jaxpr), freeze(list(value.consts))
+    if isinstance(value, Jaxpr):
+        return _describe(value)
+    if isinstance(value, tuple | list):
+        return tuple(map(freeze, value))
+    if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+        return value.dtype, freeze(jax.random.key_data(value))
+    if hasattr(value, "__array__") and not isinstance(value, type):
+        array = np.asarray(value)
+        return array.dtype, array.shape, array.tobytes()
+    return value if isinstance(value, Hashable) else object()
+
+
+def _equations(jaxpr: Any, trips: int = 1) -> Iterator[tuple[Any, int]]:
+    """Every equation, nested ones too, with how often it runs."""
+    for eqn in jaxpr.eqns:
+        yield eqn, trips
+        loop = {"scan": eqn.params.get("length"), "while": _ASSUMED_LOOP_TRIPS}
+        for inner in jaxprs_in_params(eqn.params):
+            yield from _equations(inner, trips * (loop.get(eqn.primitive.name) or 1))
+
+
+def _work(eqn: Any) -> int:
+    size = sum(getattr(var.aval, "size", 0) for var in eqn.outvars)
+    if eqn.primitive.name == "dot_general":
+        (contracted, _), _ = eqn.params["dimension_numbers"]
+        return size * math.prod(eqn.invars[0].aval.shape[axis] for axis in contracted)
+    return 16 * size if eqn.primitive.name == "sort" else size

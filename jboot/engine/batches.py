@@ -1,0 +1,49 @@
+"""How many replicates to compute at once, and how many such batches in one compiled call."""
+
+from typing import Any, NamedTuple
+
+from jboot.core.arrays import bucket, ceil_div, power_of_two
+from jboot.core.kernel import Kernel
+
+_CACHE_BYTES = 2**21
+_ACCELERATOR_BYTES = 2**30
+# The cost of one compiled call: long enough to hide its dispatch, short enough for Ctrl-C.
+_CPU_CALL_COST = 2**26
+_ACCELERATOR_CALL_COST = 2**35
+# Surplus replicates that cost less than this are cheaper than compiling for a smaller batch.
+_NEGLIGIBLE_COST = 2**21
+
+
+class Plan(NamedTuple):
+    """A compiled call computes up to `batches` batches of `batch` replicates."""
+
+    batch: int
+    batches: int
+
+
+def plan(kernel: Kernel, count: int, device: Any, workers: int, batch_size: int | None) -> Plan:
+    if device.platform != "cpu":
+        limit = batch_size or _largest(kernel, _ACCELERATOR_BYTES, _ACCELERATOR_CALL_COST)
+        even = ceil_div(count, ceil_div(count, limit))
+        return Plan(min(limit, bucket(even) if count > 1 else 1), 1)
+    batch = min(batch_size or _largest(kernel, _CACHE_BYTES, _CPU_CALL_COST), batch_size or 1024)
+    if batch_size or count == 1 or batch * kernel.cost > _NEGLIGIBLE_COST:
+        batch = min(batch, power_of_two(ceil_div(count, workers)))
+    # Cheap kernels all get the same number of batches, so that n does not force a compilation.
+    batches = min(_round_down(_CPU_CALL_COST // (batch * kernel.cost)), max(8192 // batch, 1))
+    return Plan(batch, 1 if count == 1 else batches)
+
+
+def traced_batch(kernel: Kernel, count: int, platform: str, batch_size: int | None) -> int:
+    """Under a user's trace XLA alone spreads work over cores, which takes larger batches."""
+    memory = 4 * _CACHE_BYTES if platform == "cpu" else _ACCELERATOR_BYTES
+    limit = batch_size or _largest(kernel, memory, _ACCELERATOR_CALL_COST)
+    return ceil_div(count, ceil_div(count, limit))
+
+
+def _largest(kernel: Kernel, memory: int, cost: int) -> int:
+    return _round_down(min(memory // max(kernel.footprint, 1), cost // max(kernel.cost, 1)))
+
+
+def _round_down(number: int) -> int:
+    return 1 << max(number.bit_length() - 1, 0)

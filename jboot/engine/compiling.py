@@ -1,0 +1,94 @@
+"""Compiled programs for kernels, kept for as long as they are in use."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jboot.core.arrays import Array, x64_enabled
+from jboot.core.kernel import Kernel
+from jboot.engine import sorting
+from jboot.engine.batches import Plan
+
+# (a kernel's arrays, first replicate, number of batches) → values, as NumPy
+Program = Callable[[list[Array], int, int], Any]
+
+_CPU_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    # The engine's threads already keep every core busy.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
+
+
+def program_for(kernel: Kernel, plan: Plan, device: Any) -> tuple[Program, list[Array]]:
+    arrays, structure = jax.tree.flatten(kernel.function)
+    arrays = jax.device_put(list(map(np.asarray, arrays)), device)
+    types = tuple((array.shape, array.dtype) for array in arrays)
+    sorts = kernel.sorts and device.platform == "cpu"
+    return _compile(structure, types, plan, sorts, device, x64_enabled()), arrays
+
+
+def batch_of(function: Callable[[Array], Any], first: Array, batch: int) -> Any:
+    return jax.vmap(function)(first + jnp.arange(batch, dtype=jnp.uint32))
+
+
+def span_of(structure: Any, plan: Plan, arrays: list[Array], first: Array, batches: Array) -> Any:
+    """Up to `plan.batches` batches in one call, which reuses its working memory."""
+    one_batch = jax.jit(lambda at: batch_of(structure.unflatten(arrays), first + at, plan.batch))
+    if plan.batches == 1:
+        return one_batch(np.uint32(0))
+
+    def fill(number: Array, span: Any) -> Any:
+        at = number * np.uint32(plan.batch)
+        put = functools.partial(lax.dynamic_update_slice_in_dim, start_index=at, axis=0)
+        return jax.tree.map(put, span, one_batch(at))
+
+    empty = jax.tree.map(
+        lambda part: jnp.zeros((plan.batches * plan.batch, *part.shape[1:]), part.dtype),
+        one_batch.eval_shape(np.uint32(0)),
+    )
+    return lax.fori_loop(np.uint32(0), batches, fill, empty)
+
+
+@functools.lru_cache(maxsize=256)
+def _compile(structure: Any, types: Any, plan: Plan, sorts: bool, device: Any, x64: bool) -> Program:
+    sharding = jax.sharding.SingleDeviceSharding(device)
+    shapes = [jax.ShapeDtypeStruct(*spec, sharding=sharding) for spec in types]
+    number = jax.ShapeDtypeStruct((), np.uint32, sharding=sharding)
+
+    def compile_for_device(function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
+        options = _CPU_OPTIONS if device.platform == "cpu" else {}
+        return jax.jit(function).lower(*examples).compile(compiler_options=options)
+
+    if sorts:
+        staged = sorting.sorted_by_numpy(
+            lambda arrays, first: batch_of(structure.unflatten(arrays), first, plan.batch),
+            (shapes, number),
+            compile_for_device,
+        )
+
+        def run(arrays: list[Array], first: int, batches: int) -> Any:
+            starts = range(first, first + batches * plan.batch, plan.batch)
+            parts = [_to_host(staged(arrays, np.uint32(start))) for start in starts]
+            return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+    else:
+        span = functools.partial(span_of, structure, plan)
+        compiled = compile_for_device(span, shapes, number, number)
+
+        def run(arrays: list[Array], first: int, batches: int) -> Any:
+            return _to_host(compiled(arrays, np.uint32(first), np.uint32(batches)))
+
+    # The flag is local to a thread, and without it a worker would narrow 64-bit arguments.
+    def run_on_any_thread(arrays: list[Array], first: int, batches: int) -> Any:
+        with jax.enable_x64(x64):
+            return run(arrays, first, batches)
+
+    return run_on_any_thread
+
+
+def _to_host(tree: Any) -> Any:
+    return jax.tree.map(np.asarray, tree)

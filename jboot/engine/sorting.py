@@ -1,0 +1,120 @@
+"""Cutting a function at its sorts: on a CPU, NumPy sorts thirty times faster than XLA.
+
+A function with k sorts becomes k + 1 compiled stages. Stage i evaluates the jaxpr from the top,
+given the results of the earlier sorts, and stops at sort i. What it does not need is dead code.
+A host callback would be simpler, but can deadlock on one core.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend.core import Literal
+
+from jboot.core.arrays import Array
+from jboot.core.tracing import freeze
+
+_MOST_SORTS = 8
+
+
+def sorted_by_numpy(
+    function: Callable[..., Any], examples: tuple[Any, ...], compile_stage: Callable[..., Any]
+) -> Callable[..., Any]:
+    """`function`, compiled for arguments like `examples`, with NumPy doing its sorts."""
+    closed, shapes = jax.make_jaxpr(function, return_shape=True)(*examples)
+    axes: list[int] = []
+
+    def stage(arguments: tuple[Any, ...], results: list[list[Array]]) -> list[Array]:
+        try:
+            return _Interpreter(results).run(closed, jax.tree.leaves(arguments))
+        except _ReachedSort as sort:
+            axes.append(sort.axis)
+            return sort.operands
+
+    stages: list[Any] = []
+    sorted_shapes: list[Any] = []
+    while len(stages) == len(axes):
+        stages.append(compile_stage(stage, examples, sorted_shapes))
+        outputs = [jax.ShapeDtypeStruct(o.shape, o.dtype) for o in stages[-1].out_info]
+        sorted_shapes = [*sorted_shapes, outputs]
+
+    def run(*arguments: Any) -> Any:
+        results: list[list[np.ndarray]] = []
+        for compiled, axis in zip(stages, axes, strict=False):
+            results.append(_sort(list(map(np.asarray, compiled(arguments, results))), axis))
+        return jax.tree.structure(shapes).unflatten(stages[-1](arguments, results))
+
+    return run
+
+
+def _sort(operands: list[np.ndarray], axis: int) -> list[np.ndarray]:
+    keys = operands[0]
+    if len(operands) == 1:
+        result = _aligned_like(keys)
+        result[...] = keys
+        result.sort(axis)
+        return [result]
+    order = np.moveaxis(_stable_argsort(np.moveaxis(keys, axis, -1)), -1, axis)
+    return [np.take_along_axis(operand, order, axis) for operand in operands]
+
+
+def _stable_argsort(keys: np.ndarray) -> np.ndarray:
+    """NumPy's stable sort has no vector code. Two unstable ones are several times faster."""
+    order = np.argsort(keys)
+    ascending = np.take_along_axis(keys, order, -1)
+    before, after = ascending[..., :-1], ascending[..., 1:]
+    # NaNs come last, and tie with each other.
+    order[..., 1:] += np.cumsum((after != before) & (before == before), axis=-1) << 32
+    order.sort()
+    return order & 0xFFFFFFFF
+
+
+def _aligned_like(array: np.ndarray) -> np.ndarray:
+    """XLA reads a buffer in place only if it starts on a multiple of 64 bytes."""
+    spare = np.empty(array.nbytes + 64, np.uint8)
+    start = -spare.ctypes.data % 64
+    return spare[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+
+
+class _ReachedSort(Exception):
+    def __init__(self, operands: list[Array], axis: int) -> None:
+        self.operands, self.axis = operands, axis
+
+
+class _Interpreter:
+    """Evaluates a jaxpr, computing nothing twice: two quantiles of one array share their sort."""
+
+    def __init__(self, results: list[list[Array]]) -> None:
+        self.results, self.sorts = results, 0
+        self.known: dict[Hashable, list[Array]] = {}
+
+    def run(self, closed: Any, arguments: list[Array]) -> list[Array]:
+        jaxpr = closed.jaxpr
+        values = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*closed.consts, *arguments), strict=True))
+
+        def read(atom: Any) -> Any:
+            return atom.val if isinstance(atom, Literal) else values[atom]
+
+        for eqn in jaxpr.eqns:
+            values.update(zip(eqn.outvars, self.step(eqn, list(map(read, eqn.invars))), strict=True))
+        return list(map(read, jaxpr.outvars))
+
+    def step(self, eqn: Any, inputs: list[Any]) -> list[Array]:
+        if eqn.primitive.name in ("jit", "custom_jvp_call"):
+            return self.run(eqn.params.get("jaxpr") or eqn.params["call_jaxpr"], inputs)
+        names = [id(x) if isinstance(x, jax.core.Tracer) else freeze(x) for x in inputs]
+        key = object() if eqn.effects else (eqn.primitive, *names, freeze(list(eqn.params.items())))
+        if key not in self.known:
+            self.known[key] = self.apply(eqn, inputs)
+        return self.known[key]
+
+    def apply(self, eqn: Any, inputs: list[Any]) -> list[Array]:
+        is_sort = eqn.primitive.name == "sort" and eqn.params["num_keys"] == 1
+        if is_sort and inputs[0].dtype.kind in "fiub" and self.sorts < _MOST_SORTS:
+            if self.sorts == len(self.results):
+                raise _ReachedSort(inputs, eqn.params["dimension"])
+            self.sorts += 1
+            return self.results[self.sorts - 1]
+        outputs = eqn.primitive.bind(*inputs, **eqn.primitive.get_bind_params(eqn.params))
+        return outputs if eqn.primitive.multiple_results else [outputs]

@@ -1,0 +1,1 @@
+"""The bootstrap itself: statistics evaluated on resamples, and what follows from them."""

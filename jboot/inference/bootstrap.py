@@ -1,0 +1,103 @@
+"""The main call."""
+
+from typing import Any
+
+import numpy as np
+
+from jboot.core import checks
+from jboot.core.arrays import Array, is_traced, is_tracing, namespace, rows_contiguous
+from jboot.core.warnings import BootstrapWarning, warn
+from jboot.inference import doubts
+from jboot.inference.evaluators import Evaluator, draws_rows_together, evaluator_for
+from jboot.inference.job import Job
+from jboot.inference.result import About, Result, Status
+from jboot.inference.resume import extend
+from jboot.schemes import Scheme
+
+
+def bootstrap(
+    data: Any,
+    statistic: Any,
+    *,
+    key: Any,
+    n_resamples: int = 9999,
+    scheme: Scheme | None = None,
+    paired: bool | None = None,
+    nan_policy: str = "raise",
+    batch_size: int | None = None,
+    progress: bool | None = None,
+    resume: Result | None = None,
+) -> Result:
+    """Evaluate a statistic on resamples of the data, for its standard error and intervals.
+
+    Args:
+        data: Rows are on axis 0. An array or a list is one sample; a dict or a data frame is one
+            table. A tuple is unpacked into the statistic's arguments.
+        statistic: A function of one resample that returns a number, an array or a pytree; a
+            built-in from `jboot.stats`; a `weighted` or `host` function; or a dict of these.
+        key: An integer or a JAX key. Replicate b depends on it and on b alone.
+        n_resamples: How many replicates to compute.
+        scheme: How to resample, from `jboot.schemes`. By default, independent rows.
+        paired: Whether the members of a tuple are drawn together or each alone. Needed when
+            their lengths are equal, unless the statistic or the scheme settles it.
+        nan_policy: "raise" on missing values, or "omit" the rows that have any.
+        batch_size: Replicates to compute at once. It is chosen for you, and never changes them.
+        progress: Whether to show a bar. By default, for long jobs in a terminal or a notebook.
+        resume: An earlier result of this same call, to which `n_resamples` more are added.
+
+    >>> result = jboot.bootstrap([0, 1] * 5, stats.mean, key=0)
+    >>> np.round(result.interval(), 6)
+    array([0.2, 0.8])
+    """
+    if callable(data) and not callable(statistic):
+        raise TypeError("The data come first: bootstrap(data, statistic, key=...).")
+    if resume is not None and not isinstance(resume, Result):
+        raise TypeError(f"resume takes the result of an earlier bootstrap, not {resume!r}.")
+    first = 0 if resume is None else resume.n_resamples
+    last = first + checks.count("n_resamples", n_resamples, least=1 if first else 2)
+    numbers = range(first, checks.count("The total number of resamples", last))
+    if paired is None and draws_rows_together(statistic):
+        paired = True
+    job = Job.of(data, key, scheme, paired, nan_policy, batch_size, progress)
+
+    # Failures are counted and reported once, instead of by NumPy each time that they happen.
+    with np.errstate(all="ignore"):
+        evaluator = evaluator_for(statistic, job.data, job.engine)
+        result = _result(job, evaluator, evaluator.replicates(job.samplers, numbers, alone=True))
+        if resume is not None:
+            result = extend(resume, result)
+        if not is_tracing():
+            for doubt in doubts.serious(result):
+                warn(doubt, BootstrapWarning)
+    return job.data.precision.answer(result)
+
+
+def _result(job: Job, evaluator: Evaluator, replicates: Array) -> Result:
+    xp, dtype, methods = namespace(replicates), replicates.dtype, job.scheme.methods
+    acceleration = xp.full(replicates.shape[1], np.nan)
+    if "bca" in methods:
+        acceleration = evaluator.acceleration()
+    if not evaluator.has_jackknife:
+        methods = tuple(method for method in methods if method != "bca")
+    refusal = xp.asarray(job.data.has_missing, "int32") * Status.MISSING_VALUES.value
+    if is_traced(refusal):
+        replicates = xp.where(refusal == 0, replicates, np.nan)
+    origin = xp.where(refusal == 0, xp.zeros(replicates.shape[1], dtype) + evaluator.origin, np.nan)
+    about = About(
+        evaluator.layout,
+        evaluator.name,
+        tuple(sample.n for sample in job.data.samples),
+        repr(job.scheme),
+        methods,
+        evaluator.probabilities,
+        (job.data.precision.half or dtype).name,
+    )
+    return Result(
+        origin.astype(dtype),
+        xp.asarray(evaluator.estimate, dtype),
+        rows_contiguous(replicates.T),
+        xp.asarray(acceleration, dtype),
+        job.key,
+        refusal,
+        about,
+    )

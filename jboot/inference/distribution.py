@@ -1,0 +1,99 @@
+"""The bootstrap distribution of each output, and its summaries. Nothing here draws."""
+
+import functools
+from typing import Any
+
+from jboot.core.arrays import Array, constant, is_traced, magnitude, namespace, safe_sqrt
+
+
+class Distribution:
+    """Replicates on the last axis. Summaries keep that axis, so that they broadcast against it.
+
+    Unless failed replicates are dropped, they make every summary of their output NaN.
+    """
+
+    def __init__(self, estimate: Array, replicates: Array, drop_failed: bool = False) -> None:
+        self.xp: Any = namespace(estimate, replicates)
+        xp = self.xp
+        self.estimate, self.replicates = estimate[..., None], replicates
+        self.valid = xp.isfinite(replicates)
+        self.count = _count(self.valid)
+        self.usable = self.count > 1 if drop_failed else self.count == replicates.shape[-1]
+        self.eps = xp.finfo(replicates.dtype).eps
+
+    @functools.cached_property
+    def mean(self) -> Array:
+        first, scale, scaled = self._scaled
+        return self._if_usable(first + scale * (self._total(scaled) / self._float(self.count)))
+
+    @functools.cached_property
+    def deviations(self) -> tuple[Array, Array]:
+        """Replicates less their mean, as (scale, scaled): squares of the latter cannot overflow."""
+        _, scale, scaled = self._scaled
+        centred = scaled - self._total(scaled) / self._float(self.count)
+        return self._if_usable(scale), self._masked(centred, 0)
+
+    @functools.cached_property
+    def standard_error(self) -> Array:
+        scale, scaled = self.deviations
+        return scale * safe_sqrt(self._total(scaled * scaled) / self._float(self.count - 1))
+
+    @functools.cached_property
+    def ascending(self) -> Array:
+        return self.xp.sort(self._masked(self.replicates, self.xp.inf), axis=-1)
+
+    def quantile(self, p: Array) -> Array:
+        """The replicate of rank (B + 1)p, interpolated, and kept within their range."""
+        xp = self.xp
+        rank = (self.count + 1) * xp.where(xp.isnan(p), 0.5, p)
+        # 0.025 is not a binary fraction, and must still pick rank 250 of 9,999 exactly.
+        rank = xp.where(xp.abs(rank - xp.round(rank)) < 1e-9, xp.round(rank), rank)
+        last = xp.maximum(self.count - 1, 0)
+        position = xp.clip(rank - 1, 0, last)
+        below = xp.floor(position).astype("int32")
+        low = xp.take_along_axis(self.ascending, below, axis=-1)
+        high = xp.take_along_axis(self.ascending, xp.minimum(below + 1, last), axis=-1)
+        value = low + (high - low) * self._float(position - below)
+        return self._if_usable(xp.where(xp.isnan(p), xp.nan, value))
+
+    def share_below(self, value: Array) -> Array:
+        """The share of replicates below `value`, with ties counting half."""
+        tie = self.rounding
+        ordered = self.ascending
+        below = 0.5 * _count(ordered < value - tie) + 0.5 * _count(ordered <= value + tie)
+        return self.xp.where(self.xp.isnan(value), self.xp.nan, below / self.count)
+
+    @functools.cached_property
+    def rounding(self) -> Array:
+        """How far apart two replicates can be that are equal in exact arithmetic."""
+        typical = self.quantile(self.xp.asarray([0.1, 0.9]))
+        spread = typical[..., 1:] - typical[..., :1]
+        return constant(self.eps**0.5 * spread + 4 * self.eps * self.xp.abs(self.estimate))
+
+    @functools.cached_property
+    def _scaled(self) -> tuple[Array, Array, Array]:
+        """Replicates as first + scale × scaled. Equal replicates then have no spread at all."""
+        first = constant(self.xp.where(self.valid[..., :1], self.replicates[..., :1], self.estimate))
+        shifted = self._masked(self.replicates - first, 0)
+        scale = magnitude(shifted, axis=-1)[..., None]
+        return first, scale, shifted / scale
+
+    def _masked(self, values: Array, fill: float) -> Array:
+        return values if self._none_failed else self.xp.where(self.valid, values, fill)
+
+    @functools.cached_property
+    def _none_failed(self) -> bool:
+        return not is_traced(self.valid) and bool(self.valid.all())
+
+    def _total(self, values: Array) -> Array:
+        return values.sum(axis=-1, keepdims=True)
+
+    def _float(self, values: Array) -> Array:
+        return values.astype(self.replicates.dtype)
+
+    def _if_usable(self, values: Array) -> Array:
+        return self.xp.where(self.usable, values, self.xp.nan)
+
+
+def _count(flags: Array) -> Array:
+    return flags.sum(axis=-1, keepdims=True, dtype="int32")

@@ -1,0 +1,57 @@
+"""From what a user passes as `statistic` to its evaluator."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from jboot import stats
+from jboot.engine import Engine
+from jboot.inference.evaluators.base import Evaluator
+from jboot.inference.evaluators.builtin import BuiltinEvaluator
+from jboot.inference.evaluators.combined import DifferenceEvaluator, SeveralEvaluator
+from jboot.inference.evaluators.functions import function_evaluator
+from jboot.inputs import Data, Sample
+from jboot.stats.base import Builtin
+from jboot.stats.differences import Difference
+from jboot.stats.functions import as_function
+
+_TWINS = {
+    id(getattr(module, name)): getattr(stats, name)
+    for module in (np, jnp)
+    for name in ("mean", "median", "std", "sum", "var")
+}
+
+
+def evaluator_for(statistic: Any, data: Data, engine: Engine) -> Evaluator:
+    if isinstance(statistic, dict):
+        if not statistic:
+            raise ValueError("The dict of statistics is empty.")
+        parts = {name: evaluator_for(part, data, engine) for name, part in statistic.items()}
+        return SeveralEvaluator(parts, data, engine)
+    if isinstance(statistic, Difference):
+        return _difference(statistic, data, engine)
+    # On a matrix NumPy's functions reduce over everything, and the built-ins by column.
+    if all(argument.is_vector for argument in data.arguments):
+        statistic = _TWINS.get(id(statistic), statistic)
+    if isinstance(statistic, Builtin):
+        return BuiltinEvaluator(statistic, data, engine)
+    return function_evaluator(as_function(statistic), data, engine)
+
+
+def draws_rows_together(statistic: Any) -> bool:
+    """Whether the statistic only makes sense on paired rows."""
+    if isinstance(statistic, dict):
+        return any(map(draws_rows_together, statistic.values()))
+    return isinstance(statistic, Builtin) and len(statistic.parameters) > 1
+
+
+def _difference(statistic: Difference, data: Data, engine: Engine) -> Evaluator:
+    if len(data.arguments) != 2:
+        raise TypeError(
+            f"{statistic!r} compares two samples, given as a tuple (a, b), but the data have "
+            f"{len(data.arguments)} member(s)."
+        )
+    halves = [Data([Sample(a.members() or [a])], data.precision) for a in data.arguments]
+    a, b = (evaluator_for(statistic.statistic, half, engine) for half in halves)
+    return DifferenceEvaluator(statistic, a, b, data, engine)

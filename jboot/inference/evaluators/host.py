@@ -1,0 +1,113 @@
+"""Evaluating a function that JAX cannot trace: the engine draws, and Python computes."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+from jboot.core.arrays import Array
+from jboot.core.kernel import Kernel
+from jboot.core.layout import Layout, ravel
+from jboot.engine import Engine
+from jboot.inference.evaluators.base import Evaluator
+from jboot.inference.evaluators.compiled import one_or_tuple
+from jboot.inputs import Data
+from jboot.schemes.sampler import Sampler
+from jboot.stats.functions import Function
+
+
+class HostEvaluator(Evaluator):
+    """Constructing one calls the function on the data, and raises whatever that raises."""
+
+    def __init__(self, statistic: Function, data: Data, engine: Engine) -> None:
+        super().__init__(data, engine)
+        self.statistic, self.name = statistic, statistic.name
+        self.all_rows = [np.arange(sample.n) for sample in data.samples]
+        with data.precision.context():
+            output = self._call(self.all_rows)
+        self.estimate = np.asarray(ravel(output, data.precision.dtype))
+        self.layout = Layout.of(output)
+        self.is_scalar = self.layout == Layout.of(0.0)
+
+    def at(self, rows: list[np.ndarray]) -> Array:
+        """The values on chosen rows of each sample, with all weights 1."""
+        with self.data.precision.context():
+            return self._flat(self._call(rows))
+
+    def replicates(self, samplers: Sequence[Sampler], numbers: range, alone: bool = False) -> Array:
+        n = sum(sampler.n for sampler in samplers)
+        draw = _weights if self.statistic.takes_weights else _indices
+        evaluate = self._all_at_once if self._takes_axis else self._one_by_one
+        kernel = Kernel(Partial(draw, list(samplers)), 16 * n, n)
+        with self.data.precision.context():
+            return self.engine.run_on_host(kernel, numbers, evaluate)
+
+    def _call(self, rows: Sequence[np.ndarray], weights: Sequence[np.ndarray] = ()) -> Any:
+        dtype = self.data.precision.dtype
+        if self.statistic.takes_weights:
+            weights = [np.array(w, dtype) for w in weights or [np.ones(len(r)) for r in rows]]
+        output = self.statistic(*self.data.for_host(rows), weights=one_or_tuple(list(weights)))
+        # SciPy's results look like named tuples, but cannot be rebuilt from their fields.
+        if hasattr(output, "_extra_fields"):
+            return dict(zip(output._fields, output, strict=True))
+        return output
+
+    def _flat(self, output: Any) -> np.ndarray:
+        if self.is_scalar and isinstance(output, float | np.floating):
+            return np.array([output], self.estimate.dtype)
+        if (layout := Layout.of(output)) != self.layout:
+            raise ValueError(
+                f"The statistic returned {layout.slots()} on a resample but {self.layout.slots()} "
+                "on the data. Its shape must not change; return NaN for a value that is absent."
+            )
+        return np.asarray(ravel(output, self.estimate.dtype), self.estimate.dtype)
+
+    def _one_by_one(self, drawn: list[np.ndarray]) -> Iterator[np.ndarray]:
+        for each in zip(*drawn, strict=True):
+            arguments = (self.all_rows, each) if self.statistic.takes_weights else (each,)
+            yield self._flat(self._call(*arguments))[None]
+
+    def _all_at_once(self, rows: list[np.ndarray]) -> Iterator[np.ndarray]:
+        values = self.statistic.function(*self.data.for_host(rows), axis=-1)
+        yield np.stack(jax.tree.leaves(values), axis=1).astype(self.estimate.dtype)
+
+    @functools.cached_property
+    def _takes_axis(self) -> bool:
+        """Whether `axis=-1` on a stack of resamples gives what separate calls do, as in SciPy."""
+        vectors = all(a.is_vector and a.holders[0].labelled is None for a in self.data.arguments)
+        if not vectors or self.statistic.takes_weights or not self.statistic.has_keyword("axis"):
+            return False
+        probes = probe_rows(self.data)
+        expected = np.stack([self.at(rows) for rows in probes])
+        try:
+            with self.data.precision.context():
+                (found,) = self._all_at_once([np.stack(rows) for rows in zip(*probes, strict=True)])
+        except Exception:  # The separate calls work, so only the shortcut is at fault.
+            return False
+        return agree(found, expected)
+
+
+def probe_rows(data: Data) -> list[list[np.ndarray]]:
+    """Three fixed resamples, on which two ways of computing a statistic can be compared."""
+    generator = np.random.default_rng(0)
+    return [[generator.integers(s.n, size=s.n) for s in data.samples] for _ in range(3)]
+
+
+def agree(found: np.ndarray, expected: np.ndarray) -> bool:
+    """Whether values, one row for each probe, differ by rounding alone."""
+    if found.shape != expected.shape:
+        return False
+    eps = max(np.finfo(found.dtype).eps, np.finfo(expected.dtype).eps)
+    spread = np.ptp(np.nan_to_num(expected, nan=0, posinf=0, neginf=0), axis=0)
+    return bool(np.allclose(found, expected, 64 * eps, 32 * eps**0.5 * spread, equal_nan=True))
+
+
+def _indices(samplers: list[Sampler], replicate: Array) -> list[Array]:
+    return [sampler.indices(replicate) for sampler in samplers]
+
+
+def _weights(samplers: list[Sampler], replicate: Array) -> list[Array]:
+    return [sampler.weights(replicate) for sampler in samplers]

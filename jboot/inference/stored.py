@@ -1,0 +1,36 @@
+"""How a result is pickled: as plain data with a version, so that later releases can read it."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+
+from jboot.core.layout import Layout, Slot
+from jboot.core.trees import flatten
+from jboot.inference.result import About, Result
+
+FORMAT = 1
+
+
+def save_result(result: Result) -> dict[str, Any]:
+    layout = result.about.layout
+    about = {field.name: getattr(result.about, field.name) for field in dataclasses.fields(About)}
+    # JAX's own description of a pytree is not stable between its versions.
+    about["layout"] = layout.structure.unflatten([0] * len(layout.shapes)), layout.shapes
+    arrays = {name: np.asarray(value) for name, value in vars(result).items() if name != "about"}
+    is_jax = isinstance(result._offsets, jax.Array)
+    return {"format": FORMAT, "about": about, "arrays": arrays, "is_jax": is_jax}
+
+
+def load_result(state: dict[str, Any]) -> Result:
+    """Pickles name this function, so it can never move."""
+    if state["format"] > FORMAT:
+        raise ValueError("This result was saved by a newer jboot. Upgrade jboot to load it.")
+    skeleton, shapes = state["about"]["layout"]
+    layout = Layout.of(flatten(skeleton)[2].unflatten(map(Slot, shapes)))
+    result = Result(**state["arrays"], about=About(**{**state["about"], "layout": layout}))
+    if not state["is_jax"]:
+        return result
+    with jax.enable_x64(True):
+        return jax.device_put(result)

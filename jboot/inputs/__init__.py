@@ -1,0 +1,7 @@
+"""From data as users hold them to checked arrays, and back."""
+
+from jboot.inputs.data import Data, read
+from jboot.inputs.precision import Precision
+from jboot.inputs.samples import Argument, Sample
+
+__all__ = ["Argument", "Data", "Precision", "Sample", "read"]

@@ -1,0 +1,83 @@
+"""One column of data: its conversion to an array, and its missing values."""
+
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jboot.core.arrays import Array, is_traced, namespace
+
+
+class Column(NamedTuple):
+    """An array with rows on axis 0. Missing numbers are NaN."""
+
+    name: Any
+    values: Array
+
+    @property
+    def is_numeric(self) -> bool:
+        dtype = self.values.dtype
+        return dtype.kind in "biuf" or bool(jnp.issubdtype(dtype, jnp.floating))
+
+    @property
+    def width(self) -> int:
+        """Values in one row."""
+        return math.prod(self.values.shape[1:])
+
+    @property
+    def label(self) -> str:
+        return "the data" if self.name in ("", None) else f"column {self.name!r}"
+
+    def missing(self) -> Array | None:
+        """Which values are missing, or None if the type has no such value."""
+        values = self.values
+        if values.dtype.kind == "O":
+            return np.vectorize(_is_missing, otypes=[bool])(values)
+        if values.dtype.kind in "Mm":
+            return np.isnat(values)
+        return namespace(values).isnan(values) if jnp.issubdtype(values.dtype, jnp.floating) else None
+
+
+def to_column(name: Any, held: Any) -> Column:
+    if isinstance(held, jax.Array):
+        column = Column(name, held if is_traced(held) else np.asarray(held))
+    else:
+        column = Column(name, _to_numpy(held))
+    if column.values.dtype.kind == "c":
+        raise TypeError(
+            f"Complex numbers in {column.label} have no intervals. "
+            "Pass the real and imaginary parts as two columns."
+        )
+    if column.values.ndim == 0:
+        raise TypeError(
+            f"Expected rows in {column.label}, but found one {type(held).__name__}. Pass a list, "
+            "an array, a data frame or a dict of them, and close over any constants."
+        )
+    return column
+
+
+def _to_numpy(held: Any) -> np.ndarray:
+    if np.ma.is_masked(held):
+        return held.astype(np.result_type(held.dtype, np.float32)).filled(np.nan)
+    try:
+        values = np.asarray(held)
+    except ValueError as error:
+        raise ValueError(
+            "The rows of this list differ in length. For several samples, pass a tuple: (a, b)."
+        ) from error
+    if values.dtype.kind != "O" or values.size == 0:
+        return values
+    items = [np.nan if _is_missing(item) else item for item in values.flat]
+    if all(isinstance(item, numbers.Number | np.bool_) for item in items):
+        exact = np.array(items)
+        return (exact.astype(float) if exact.dtype.kind == "O" else exact).reshape(values.shape)
+    return values
+
+
+def _is_missing(item: Any) -> bool:
+    # NaN and NaT differ from themselves; pandas' NA compares as NA.
+    same = item == item
+    return item is None or not (same is True or same is np.True_ or np.ndim(same))

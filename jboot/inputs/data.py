@@ -1,0 +1,114 @@
+"""The door: a user's data become checked samples."""
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jboot.core import checks
+from jboot.core.arrays import Array, is_traced, namespace
+from jboot.inputs.precision import Precision
+from jboot.inputs.samples import Argument, Sample
+
+
+@dataclasses.dataclass(frozen=True)
+class Data:
+    """
+    Attributes:
+        samples: Drawn independently of one another. Their arguments, in order, are the statistic's.
+        has_missing: Only traced data can have missing values; others are refused or omitted.
+    """
+
+    samples: list[Sample]
+    precision: Precision
+    has_missing: Array = False
+
+    @property
+    def arguments(self) -> list[Argument]:
+        return [argument for sample in self.samples for argument in sample.arguments]
+
+    def for_jax(self, arrays: list[list[Array]]) -> list[Any]:
+        """The statistic's arguments, from new arrays for each sample."""
+        leaves = (array for sample in arrays for array in sample)
+        return [argument.for_jax(leaves) for argument in self.arguments]
+
+    def for_host(self, rows: Sequence[np.ndarray]) -> list[Any]:
+        """The statistic's arguments in the user's own types, from rows of each sample."""
+        return [
+            argument.for_host(chosen)
+            for sample, chosen in zip(self.samples, rows, strict=True)
+            for argument in sample.arguments
+        ]
+
+
+def read(data: Any, *, paired: bool | None, nan_policy: str) -> Data:
+    nan_policy = checks.choice("nan_policy", nan_policy, ("raise", "omit"))
+    is_tuple = type(data) is tuple
+    if is_tuple and (not data or np.isscalar(data[0])):
+        raise TypeError(
+            "A tuple is unpacked into the statistic's arguments, so its members must be samples. "
+            "For one sample of numbers, pass a list or an array."
+        )
+    arguments = [Argument.of(member) for member in (data if is_tuple else (data,))]
+    jax_inputs = [h.source for a in arguments for h in a.holders if h.source is not None]
+    samples = _pair(arguments, paired)
+    for sample in samples:
+        sample.check_size()
+
+    samples = [_without_missing(sample, nan_policy) for sample in samples]
+    arrays = [array for sample in samples for array in sample.arrays]
+    precision = Precision.of(arrays, jax_inputs)
+    unknown = [namespace(array).isnan(array).any() for array in arrays if is_traced(array)]
+    return Data(
+        [sample.map_arrays(precision.cast) for sample in samples],
+        precision,
+        functools.reduce(operator.or_, unknown, False),
+    )
+
+
+def _pair(arguments: list[Argument], paired: bool | None) -> list[Sample]:
+    if paired not in (None, True, False):
+        raise TypeError(f"paired must be True, False or None, not {paired!r}.")
+    lengths = [argument.n for argument in arguments]
+    unequal = len(set(lengths)) > 1
+    if paired and unequal:
+        raise ValueError(
+            f"Rows that are drawn together need equal lengths, but these are {lengths}. "
+            "Independent samples take paired=False and a statistic such as stats.difference."
+        )
+    if paired is None and not unequal and len(arguments) > 1:
+        raise ValueError(
+            f"The {len(arguments)} members of the data have {lengths[0]:,} rows each, so say how "
+            "to draw them: paired=True if row i of each belongs to the same unit (before and "
+            "after; x and y), or paired=False if they are independent samples."
+        )
+    return [Sample(arguments)] if paired else [Sample([argument]) for argument in arguments]
+
+
+def _without_missing(sample: Sample, nan_policy: str) -> Sample:
+    traced = any(is_traced(column.values) for column in sample.columns)
+    if traced and nan_policy == "omit":
+        raise TypeError(
+            'nan_policy="omit" changes the number of rows, which a JAX trace cannot do. '
+            "Drop the rows before jit, vmap or grad."
+        )
+    masks = [(c, c.missing()) for c in sample.columns if not is_traced(c.values)]
+    gaps = [(column, mask) for column, mask in masks if mask is not None and mask.any()]
+    if not gaps:
+        return sample
+    incomplete = np.any([mask.reshape(sample.n, -1).any(axis=1) for _, mask in gaps], axis=0)
+    if nan_policy == "raise":
+        found = ", ".join(f"{mask.sum():,} in {column.label}" for column, mask in gaps)
+        raise ValueError(
+            f'Missing values (NaN, None, NA or masked): {found}. Pass nan_policy="omit" to drop '
+            f"the rows that have any ({incomplete.sum():,} of {sample.n:,})."
+        )
+    if sample.n - incomplete.sum() < 2:
+        raise ValueError(
+            f"{incomplete.sum():,} of {sample.n:,} rows have missing values, and resampling "
+            "needs at least two complete rows."
+        )
+    return sample.select(np.flatnonzero(~incomplete))

@@ -1,0 +1,107 @@
+"""The containers that hold columns: arrays, series and data frames."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import jax
+import numpy as np
+
+from jboot.core.arrays import Array
+from jboot.inputs.columns import Column, to_column
+
+
+@dataclasses.dataclass(frozen=True)
+class Holder:
+    """An array, a series or a data frame, as columns.
+
+    Attributes:
+        labelled: The series or data frame in narwhals' wrapper; None for an array.
+        source: The JAX array that the user gave, if it was one.
+    """
+
+    columns: list[Column]
+    labelled: Any = None
+    source: jax.Array | None = None
+
+    @property
+    def is_frame(self) -> bool:
+        return hasattr(type(self.labelled), "columns")
+
+    @property
+    def kind(self) -> Any:
+        """Which library's rules a plain call on this would follow."""
+        return None if self.labelled is None else self.labelled.implementation
+
+    def select(self, rows: Array) -> "Holder":
+        columns = [Column(name, values[rows]) for name, values in self.columns]
+        return Holder(columns, None if self.labelled is None else self.labelled[rows])
+
+    def with_columns(self, columns: Iterator[Any]) -> Any:
+        return {c.name: next(columns) for c in self.columns} if self.is_frame else next(columns)
+
+    def for_jax(self, arrays: Iterator[Any]) -> Any:
+        """What a traced function receives, with the next arrays as the numeric columns."""
+        held = self.with_columns(
+            next(arrays) if column.is_numeric else _NotNumeric(column.label)
+            for column in self.columns
+        )
+        return Columns(held) if self.is_frame else held
+
+    def for_host(self, rows: np.ndarray) -> Any:
+        """A copy of some rows, in the user's own type."""
+        if self.labelled is None:
+            return self.columns[0].values.take(rows, axis=0)
+        taken = self.labelled[rows].to_native()
+        if self.labelled.implementation.is_pandas_like() and not _carries_data(taken.index):
+            return taken.reset_index(drop=True)
+        return taken
+
+
+def hold(name: str, held: Any) -> Holder:
+    if isinstance(held, list) and any(getattr(item, "ndim", 0) for item in held[:1]):
+        raise TypeError(
+            "A list of arrays is ambiguous. Pass a tuple (a, b) if they are separate arguments "
+            "of the statistic, or np.stack(rows) if each is one row."
+        )
+    if isinstance(held, jax.Array):
+        return Holder([to_column(name, held)], source=held)
+    if isinstance(held, np.ndarray | list | range):
+        return Holder([to_column(name, held)])
+
+    import narwhals  # Here, since it would double the time that `import jboot` adds.
+
+    labelled = narwhals.from_native(held, allow_series=True, pass_through=True)
+    if isinstance(labelled, narwhals.LazyFrame):
+        raise TypeError("A lazy data frame has no rows yet. Call .collect() on it first.")
+    if isinstance(labelled, narwhals.DataFrame):
+        return Holder([to_column(c.name, c.to_numpy()) for c in labelled.iter_columns()], labelled)
+    if isinstance(labelled, narwhals.Series):
+        return Holder([to_column(name or labelled.name, labelled.to_numpy())], labelled)
+    return Holder([to_column(name, held)])
+
+
+def _carries_data(index: Any) -> bool:
+    """Other indexes only number the rows, and their repeats would make pandas misalign them."""
+    return any(name is not None for name in index.names) or index.dtype.kind == "M"
+
+
+class Columns(dict[Any, Any]):
+    """A data frame as a traced function sees it: `frame["a"]` and `frame.a` are arrays."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"a data frame under JAX has columns only, and no {name!r}")
+        return self[name]
+
+
+class _NotNumeric:
+    """Stands for text or dates under a trace. Any use fails, which leads to the host path."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(f"JAX cannot hold {self.label}, whose values are not numbers")
+
+    __getattr__ = __eq__ = __ne__ = __array__ = __iter__ = __len__ = __getitem__ = _refuse
