@@ -5,6 +5,8 @@ namespace of its inputs. On NumPy it needs no compilation, whatever the shapes.
 """
 
 import contextlib
+import functools
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import jax
@@ -40,6 +42,33 @@ def x64_enabled() -> bool:
 def widest_precision() -> contextlib.AbstractContextManager[Any]:
     """x64 for this thread, unless under a user's trace, where changing the flag breaks JAX."""
     return contextlib.nullcontext() if is_tracing() else jax.enable_x64(True)
+
+
+def fused(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Jit a function of arrays when they are JAX's, and leave it to NumPy otherwise.
+
+    A bare `grad` or `vmap` would compile each of its operations separately.
+    """
+
+    @functools.partial(jax.jit, static_argnums=(0, 1))
+    def compiled(structure: Any, fixed: tuple[Any, ...], arrays: list[Any]) -> Any:
+        leaves = [
+            array if other is None else other for other, array in zip(fixed, arrays, strict=True)
+        ]
+        args, kwargs = structure.unflatten(leaves)
+        return function(*args, **kwargs)
+
+    @functools.wraps(function)
+    def either(*args: Any, **kwargs: Any) -> Any:
+        leaves, structure = jax.tree.flatten((args, kwargs))
+        if namespace(*leaves) is np:
+            return function(*args, **kwargs)
+        is_array = [isinstance(leaf, jax.Array | np.ndarray) for leaf in leaves]
+        fixed = tuple(None if flag else leaf for flag, leaf in zip(is_array, leaves, strict=True))
+        arrays = [leaf if flag else None for flag, leaf in zip(is_array, leaves, strict=True)]
+        return compiled(structure, fixed, arrays)
+
+    return either
 
 
 def constant(array: Array) -> Array:

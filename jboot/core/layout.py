@@ -4,6 +4,7 @@ import dataclasses
 import math
 from typing import Any, Self
 
+import jax
 import numpy as np
 
 from jboot.core import trees
@@ -58,7 +59,7 @@ class Layout:
 def ravel(output: Any, dtype: Any) -> Array:
     """A statistic's output as one vector of floats no narrower than `dtype`."""
     leaves = [
-        leaf if hasattr(leaf, "ravel") and hasattr(leaf, "dtype") else np.asarray(leaf)
+        leaf if isinstance(leaf, jax.Array) else np.asarray(leaf)
         for leaf in trees.flatten(output)[1]
     ]
     kinds = [np.dtype(leaf.dtype) for leaf in leaves]
@@ -69,4 +70,5 @@ def ravel(output: Any, dtype: Any) -> Array:
         )
     xp = namespace(*leaves)
     widest = xp.result_type(dtype, *(kind for kind in kinds if kind.kind == "f"))
-    return xp.concatenate([xp.asarray(leaf, widest).ravel() for leaf in leaves])
+    parts = [leaf.astype(widest).reshape(-1) for leaf in leaves]
+    return parts[0] if len(parts) == 1 else xp.concatenate(parts)

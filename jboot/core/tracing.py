@@ -6,7 +6,9 @@ what the trace recorded. The arrays that it closed over become arguments.
 """
 
 import dataclasses
+import functools
 import math
+import weakref
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
@@ -20,31 +22,37 @@ from jboot.core.trees import Value, static
 # Derivative rules are new objects on every trace, and play no part in evaluation.
 _DERIVATIVE_RULES = {"jvp_jaxpr_fun", "fwd_jaxpr_thunk", "bwd", "out_trees"}
 _ASSUMED_LOOP_TRIPS = 30
+_described: weakref.WeakKeyDictionary[Any, Hashable] = weakref.WeakKeyDictionary()
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Program:
-    """A jaxpr that compares equal to any other with the same operations."""
+    """A jaxpr. Traces that record the same operations share one `Program`."""
 
-    fingerprint: Hashable
-    jaxpr: Any = dataclasses.field(compare=False)
+    jaxpr: Any
     outputs: Any
+
+    @property
+    def input_shapes(self) -> tuple[list[Any], list[Any]]:
+        """Those of the constants, and those of the arguments."""
+        constants, arguments = self.jaxpr.constvars, self.jaxpr.invars
+        return [var.aval for var in constants], [var.aval for var in arguments]
 
     def values(self) -> Iterator[Any]:
         """The abstract value of everything that the program computes."""
         return (var.aval for eqn, _ in _equations(self.jaxpr) for var in eqn.outvars)
 
-    @property
+    @functools.cached_property
     def footprint(self) -> int:
         """Bytes in the largest intermediate."""
         arrays = [value for value in self.values() if hasattr(value, "dtype")]
         return max((array.size * array.dtype.itemsize for array in arrays), default=0)
 
-    @property
+    @functools.cached_property
     def cost(self) -> int:
         return sum(trips * _work(eqn) for eqn, trips in _equations(self.jaxpr))
 
-    @property
+    @functools.cached_property
     def sorts(self) -> bool:
         return any(eqn.primitive.name == "sort" for eqn, _ in _equations(self.jaxpr))
 
@@ -67,23 +75,34 @@ def trace(function: Callable[..., Any], *examples: Any) -> Traced:
     with jax.default_matmul_precision(precision):
         # The fresh wrapper defeats JAX's own cache, which is keyed on the function.
         closed, shapes = jax.make_jaxpr(lambda *xs: function(*xs), return_shape=True)(*examples)
+    program = Program(closed.jaxpr, jax.tree.structure(shapes))
     # Under a user's trace derivative rules do matter, so no two programs may pass for the same.
-    fingerprint = object() if is_tracing() else _Hashed(_describe(closed.jaxpr))
-    program = Program(fingerprint, closed.jaxpr, jax.tree.structure(shapes))
+    if not is_tracing():
+        program = _first_of_its_kind((_describe(closed.jaxpr), program.outputs), _Ignored(program))
     return Traced(list(closed.consts), program)
 
 
-class _Hashed:
-    """A large tuple that is hashed only once."""
+@dataclasses.dataclass(frozen=True)
+class _Ignored:
+    """An argument that plays no part in a cache's key."""
 
-    def __init__(self, parts: tuple[Any, ...]) -> None:
-        self.parts, self.hash = parts, hash(parts)
+    program: Program = dataclasses.field(compare=False)
+
+
+@functools.lru_cache(maxsize=1024)
+def _first_of_its_kind(description: Hashable, candidate: _Ignored) -> Program:
+    return candidate.program
+
+
+class _Summary(tuple[Any, ...]):
+    """A nested tuple that is hashed only once."""
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return super().__hash__()
 
     def __hash__(self) -> int:
-        return self.hash
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Hashed) and self.parts == other.parts
+        return self._hash
 
 
 def _describe(jaxpr: Any) -> tuple[Any, ...]:
@@ -108,8 +127,13 @@ def _describe(jaxpr: Any) -> tuple[Any, ...]:
 
 def freeze(value: Any) -> Hashable:
     """A hashable that is equal only for equal values."""
+    if value is None or isinstance(value, int | str):
+        return value
     if isinstance(value, ClosedJaxpr):
-        return _describe(value.jaxpr), freeze(list(value.consts))
+        # JAX caches the jaxprs of `jax.numpy`'s functions, so most have been seen before.
+        if value not in _described:
+            _described[value] = _Summary((_describe(value.jaxpr), freeze(list(value.consts))))
+        return _described[value]
     if isinstance(value, Jaxpr):
         return _describe(value)
     if isinstance(value, tuple | list):

@@ -42,8 +42,9 @@ class _InOrder:
         self.items = items
 
 
+_in_order: Any = _InOrder
 jax.tree_util.register_pytree_with_keys(
-    _InOrder,
+    _in_order,
     lambda node: ([(DictKey(key), item) for key, item in node.items.items()], tuple(node.items)),
     lambda keys, items: dict(zip(keys, items, strict=True)),
 )

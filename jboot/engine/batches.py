@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from jboot.core.arrays import bucket, ceil_div, power_of_two
 from jboot.core.kernel import Kernel
 
-_CACHE_BYTES = 2**21
+_CACHE_BYTES = 7 * 2**19
 _ACCELERATOR_BYTES = 2**30
 # The cost of one compiled call: long enough to hide its dispatch, short enough for Ctrl-C.
 _CPU_CALL_COST = 2**26
@@ -36,7 +36,7 @@ def plan(kernel: Kernel, count: int, device: Any, workers: int, batch_size: int 
 
 def traced_batch(kernel: Kernel, count: int, platform: str, batch_size: int | None) -> int:
     """Under a user's trace XLA alone spreads work over cores, which takes larger batches."""
-    memory = 4 * _CACHE_BYTES if platform == "cpu" else _ACCELERATOR_BYTES
+    memory = 2 * _CACHE_BYTES if platform == "cpu" else _ACCELERATOR_BYTES
     limit = batch_size or _largest(kernel, memory, _ACCELERATOR_CALL_COST)
     return ceil_div(count, ceil_div(count, limit))
 

@@ -17,7 +17,8 @@ from jboot.engine.batches import Plan
 # (a kernel's arrays, first replicate, number of batches) → values, as NumPy
 Program = Callable[[list[Array], int, int], Any]
 
-_CPU_OPTIONS = {
+_SMALL_BYTES = 2**18
+_CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
     # The engine's threads already keep every core busy.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
@@ -26,7 +27,9 @@ _CPU_OPTIONS = {
 
 def program_for(kernel: Kernel, plan: Plan, device: Any) -> tuple[Program, list[Array]]:
     arrays, structure = jax.tree.flatten(kernel.function)
-    arrays = jax.device_put(list(map(np.asarray, arrays)), device)
+    # A small array travels faster with each call than through `device_put`.
+    arrays = [np.asarray(array) for array in arrays]
+    arrays = [jax.device_put(a, device) if a.nbytes > _SMALL_BYTES else a for a in arrays]
     types = tuple((array.shape, array.dtype) for array in arrays)
     sorts = kernel.sorts and device.platform == "cpu"
     return _compile(structure, types, plan, sorts, device, x64_enabled()), arrays
@@ -55,7 +58,9 @@ def span_of(structure: Any, plan: Plan, arrays: list[Array], first: Array, batch
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(structure: Any, types: Any, plan: Plan, sorts: bool, device: Any, x64: bool) -> Program:
+def _compile(
+    structure: Any, types: Any, plan: Plan, sorts: bool, device: Any, x64: bool
+) -> Program:
     sharding = jax.sharding.SingleDeviceSharding(device)
     shapes = [jax.ShapeDtypeStruct(*spec, sharding=sharding) for spec in types]
     number = jax.ShapeDtypeStruct((), np.uint32, sharding=sharding)

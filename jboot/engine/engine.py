@@ -114,7 +114,7 @@ class Engine:
             return compiling.batch_of(kernel.function, first, batch)
 
         if batch == count:
-            return compute(np.uint32(replicates.start))
+            return jax.jit(compute)(np.uint32(replicates.start))
         stacked = lax.map(compute, jnp.arange(replicates.start, replicates.stop, batch, jnp.uint32))
         return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:])[:count], stacked)
 

@@ -5,15 +5,14 @@ given the results of the earlier sorts, and stops at sort i. What it does not ne
 A host callback would be simpler, but can deadlock on one core.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import Literal
 
 from jboot.core.arrays import Array
-from jboot.core.tracing import freeze
+from jboot.core.interpreter import Interpreter
 
 _MOST_SORTS = 8
 
@@ -27,7 +26,9 @@ def sorted_by_numpy(
 
     def stage(arguments: tuple[Any, ...], results: list[list[Array]]) -> list[Array]:
         try:
-            return _Interpreter(results).run(closed, jax.tree.leaves(arguments))
+            return _UpToNextSort(results).run(
+                closed.jaxpr, closed.consts, jax.tree.leaves(arguments)
+            )
         except _ReachedSort as sort:
             axes.append(sort.axis)
             return sort.operands
@@ -43,7 +44,7 @@ def sorted_by_numpy(
         results: list[list[np.ndarray]] = []
         for compiled, axis in zip(stages, axes, strict=False):
             results.append(_sort(list(map(np.asarray, compiled(arguments, results))), axis))
-        return jax.tree.structure(shapes).unflatten(stages[-1](arguments, results))
+        return jax.tree.unflatten(jax.tree.structure(shapes), stages[-1](arguments, results))
 
     return run
 
@@ -82,39 +83,16 @@ class _ReachedSort(Exception):
         self.operands, self.axis = operands, axis
 
 
-class _Interpreter:
-    """Evaluates a jaxpr, computing nothing twice: two quantiles of one array share their sort."""
-
+class _UpToNextSort(Interpreter):
     def __init__(self, results: list[list[Array]]) -> None:
+        super().__init__()
         self.results, self.sorts = results, 0
-        self.known: dict[Hashable, list[Array]] = {}
-
-    def run(self, closed: Any, arguments: list[Array]) -> list[Array]:
-        jaxpr = closed.jaxpr
-        values = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*closed.consts, *arguments), strict=True))
-
-        def read(atom: Any) -> Any:
-            return atom.val if isinstance(atom, Literal) else values[atom]
-
-        for eqn in jaxpr.eqns:
-            values.update(zip(eqn.outvars, self.step(eqn, list(map(read, eqn.invars))), strict=True))
-        return list(map(read, jaxpr.outvars))
-
-    def step(self, eqn: Any, inputs: list[Any]) -> list[Array]:
-        if eqn.primitive.name in ("jit", "custom_jvp_call"):
-            return self.run(eqn.params.get("jaxpr") or eqn.params["call_jaxpr"], inputs)
-        names = [id(x) if isinstance(x, jax.core.Tracer) else freeze(x) for x in inputs]
-        key = object() if eqn.effects else (eqn.primitive, *names, freeze(list(eqn.params.items())))
-        if key not in self.known:
-            self.known[key] = self.apply(eqn, inputs)
-        return self.known[key]
 
     def apply(self, eqn: Any, inputs: list[Any]) -> list[Array]:
         is_sort = eqn.primitive.name == "sort" and eqn.params["num_keys"] == 1
-        if is_sort and inputs[0].dtype.kind in "fiub" and self.sorts < _MOST_SORTS:
-            if self.sorts == len(self.results):
-                raise _ReachedSort(inputs, eqn.params["dimension"])
-            self.sorts += 1
-            return self.results[self.sorts - 1]
-        outputs = eqn.primitive.bind(*inputs, **eqn.primitive.get_bind_params(eqn.params))
-        return outputs if eqn.primitive.multiple_results else [outputs]
+        if not (is_sort and inputs[0].dtype.kind in "fiub" and self.sorts < _MOST_SORTS):
+            return super().apply(eqn, inputs)
+        if self.sorts == len(self.results):
+            raise _ReachedSort(inputs, eqn.params["dimension"])
+        self.sorts += 1
+        return self.results[self.sorts - 1]

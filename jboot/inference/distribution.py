@@ -68,12 +68,16 @@ class Distribution:
         """How far apart two replicates can be that are equal in exact arithmetic."""
         typical = self.quantile(self.xp.asarray([0.1, 0.9]))
         spread = typical[..., 1:] - typical[..., :1]
-        return constant(self.eps**0.5 * spread + 4 * self.eps * self.xp.abs(self.estimate))
+        return constant(
+            max(256 * self.eps, 1e-8) * spread + 4 * self.eps * self.xp.abs(self.estimate)
+        )
 
     @functools.cached_property
     def _scaled(self) -> tuple[Array, Array, Array]:
         """Replicates as first + scale × scaled. Equal replicates then have no spread at all."""
-        first = constant(self.xp.where(self.valid[..., :1], self.replicates[..., :1], self.estimate))
+        first = constant(
+            self.xp.where(self.valid[..., :1], self.replicates[..., :1], self.estimate)
+        )
         shifted = self._masked(self.replicates - first, 0)
         scale = magnitude(shifted, axis=-1)[..., None]
         return first, scale, shifted / scale

@@ -58,4 +58,6 @@ def _which(result: Result, flags: np.ndarray) -> str:
     if len(flags) == 1:
         return "The estimate"
     names = [name for name, flag in zip(result.names, flags, strict=True) if flag]
-    return f"The estimate of {', '.join(names[:3])}" + f" and {len(names) - 3} more" * (len(names) > 3)
+    return f"The estimate of {', '.join(names[:3])}" + f" and {len(names) - 3} more" * (
+        len(names) > 3
+    )

@@ -1,8 +1,9 @@
 """What the jackknife says about the shape of a statistic's distribution."""
 
-from jboot.core.arrays import Array, magnitude, namespace, rows_contiguous
+from jboot.core.arrays import Array, fused, magnitude, namespace, rows_contiguous
 
 
+@fused
 def acceleration(changes: list[Array]) -> Array:
     """Σu³ / (6 (Σu²)^1.5) over all samples, as in Efron and Tibshirani (1993), section 15.3.
 
@@ -24,4 +25,6 @@ def _influence(change: Array) -> Array:
     defined = xp.isfinite(change)
     change = xp.where(defined, change, 0)
     count = xp.maximum(defined.sum(axis=1, keepdims=True), 1).astype(change.dtype)
-    return xp.where(defined, change.sum(axis=1, keepdims=True) / count - change, 0) * (1 - 1 / parts)
+    return xp.where(defined, change.sum(axis=1, keepdims=True) / count - change, 0) * (
+        1 - 1 / parts
+    )

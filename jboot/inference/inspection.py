@@ -64,7 +64,9 @@ def resamples(
             drawn = iter(job.data.precision.answer(job.engine.run(kernel, numbers)))
             numeric = all(column.is_numeric for column in sample.columns)
             rows = None if numeric else job.engine.run(_kernel("indices", sampler), numbers)
-            columns = iter([next(drawn) if c.is_numeric else c.values[rows] for c in sample.columns])
+            columns = iter(
+                [next(drawn) if c.is_numeric else c.values[rows] for c in sample.columns]
+            )
             arguments += [argument.with_columns(columns) for argument in sample.arguments]
     return tuple(arguments) if type(data) is tuple else arguments[0]
 

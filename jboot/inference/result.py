@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jboot.core import checks
-from jboot.core.arrays import Array, is_traced, is_tracing, matmul, namespace
+from jboot.core.arrays import Array, fused, is_traced, is_tracing, matmul, namespace
 from jboot.core.layout import Layout
 from jboot.core.trees import Value, static
 from jboot.inference import intervals
@@ -62,10 +62,12 @@ class About:
 def _summary(method: Callable[..., Any]) -> Any:
     """Run on NumPy unless tracing, which needs no compiling, and answer in the result's kind."""
 
+    traced = fused(method)
+
     @functools.wraps(method)
     def summarise(self: "Result", *args: Any, **kwargs: Any) -> Any:
         if is_tracing():
-            return method(jax.tree.map(jnp.asarray, self), *args, **kwargs)
+            return traced(jax.tree.map(jnp.asarray, self), *args, **kwargs)
         source = self._offsets
         with np.errstate(all="ignore"):
             if not isinstance(source, jax.Array):
@@ -193,7 +195,8 @@ class Result(Value):
         tail = (1 - level) / 2 if alternative == "two-sided" else 1 - level
         replicates, p = self._distribution(drop_failed), xp.asarray([tail, 1 - tail])
         limits = self._by_method(
-            method, lambda name: intervals.METHODS[name](replicates, self._acceleration[..., None], p)
+            method,
+            lambda name: intervals.METHODS[name](replicates, self._acceleration[..., None], p),
         )
         low, high = (self._origin + limits[..., side] for side in (0, 1))
         if alternative == "less":

@@ -17,7 +17,9 @@ def extend(earlier: Result, later: Result) -> Result:
     for name in ("layout", "sizes", "scheme"):
         before, now = getattr(earlier.about, name), getattr(later.about, name)
         if before != now:
-            raise _mismatch("output's shape" if name == "layout" else f"{name} ({before}, now {now})")
+            raise _mismatch(
+                "output's shape" if name == "layout" else f"{name} ({before}, now {now})"
+            )
 
     dtype = later._offsets.dtype
     shift = earlier._origin - later._origin

@@ -17,15 +17,23 @@ _MOST_ROWS = 20
 
 def describe(result: Result) -> str:
     about, offsets = result.about, result._offsets
-    concrete = isinstance(offsets, np.ndarray | jax.Array) and not isinstance(offsets, jax.core.Tracer)
+    concrete = isinstance(offsets, np.ndarray | jax.Array) and not isinstance(
+        offsets, jax.core.Tracer
+    )
     if not concrete or offsets.ndim != 2:
-        return f"Result(replicates={offsets!r:.60})" if not concrete else f"Result(batch={offsets.shape[:-2]})"
+        return (
+            f"Result(replicates={offsets!r:.60})"
+            if not concrete
+            else f"Result(batch={offsets.shape[:-2]})"
+        )
     with jax.core.eval_context(), np.errstate(all="ignore"):
         result = jax.tree.map(np.asarray, result)
         table, doubts = _table(result), list(all_doubts(result))
     sizes = " and ".join(f"{n:,}" for n in about.sizes)
-    lines = [f"Bootstrap of {sizes} rows, {result.n_resamples:,} resamples ({about.scheme})", *table]
-    lines += [textwrap.fill(doubt, 100, initial_indent="! ", subsequent_indent="  ") for doubt in doubts]
+    lines = [f"Bootstrap of {sizes} rows, {result.n_resamples:,} resamples, {about.scheme}", *table]
+    lines += [
+        textwrap.fill(doubt, 100, initial_indent="! ", subsequent_indent="  ") for doubt in doubts
+    ]
     return "\n".join(lines)
 
 
@@ -33,7 +41,9 @@ def _table(result: Result) -> list[str]:
     columns = [result.estimate, result.standard_error, result.bias, *result.interval()]
     numbers = np.stack(list(map(_flat, columns)), axis=1)[:_MOST_ROWS]
     rows = [["", "estimate", "std. error", "bias", "95% low", "95% high", "method"]]
-    for name, values, method in zip(result.names, numbers, result.about.default_methods, strict=False):
+    for name, values, method in zip(
+        result.names, numbers, result.about.default_methods, strict=False
+    ):
         rows.append([name, *_formatted(values), TITLES.get(method, method)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
@@ -56,5 +66,7 @@ def _formatted(values: np.ndarray) -> list[str]:
     place = math.floor(math.log10(error)) - 2
     if -8 <= place <= 6:
         return [f"{value:z.{max(-place, 0)}f}" for value in values]
-    digits = [math.floor(math.log10(abs(v))) - place if 0 < abs(v) < math.inf else 0 for v in values]
+    digits = [
+        math.floor(math.log10(abs(v))) - place if 0 < abs(v) < math.inf else 0 for v in values
+    ]
     return [f"{v:.{min(max(d, 0), 16)}e}" for v, d in zip(values, digits, strict=True)]

@@ -38,7 +38,9 @@ class Column(NamedTuple):
             return np.vectorize(_is_missing, otypes=[bool])(values)
         if values.dtype.kind in "Mm":
             return np.isnat(values)
-        return namespace(values).isnan(values) if jnp.issubdtype(values.dtype, jnp.floating) else None
+        return (
+            namespace(values).isnan(values) if jnp.issubdtype(values.dtype, jnp.floating) else None
+        )
 
 
 def to_column(name: Any, held: Any) -> Column:

@@ -92,9 +92,9 @@ def _check_narrowing(column: Column) -> None:
         return
     with np.errstate(over="ignore"):
         rounding = np.abs(finite.astype(np.float32) - finite).max()
-    spread = finite.std() if np.ptp(finite) else np.abs(finite[0])
+        spread = finite.std() if np.ptp(finite) else np.abs(finite[0])
     overflows = values.dtype.kind != "f" and np.abs(finite).max() >= 2**31
-    if overflows or not rounding <= _TOLERATED_ROUNDING * spread:
+    if overflows or np.isinf(rounding) or rounding > _TOLERATED_ROUNDING * spread:
         raise ValueError(
             f"JAX is working in 32 bits here, which would lose the spread of {column.label}. "
             "Subtract an offset first, enable jax_enable_x64, or call jboot outside jit with "

@@ -4,8 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, bucket, ceil_div, is_tracing, pad_rows
-from jboot.core.arrays import take as take_rows
+from jboot.core.arrays import Array, bucket, ceil_div, is_tracing, pad_rows, take
 from jboot.core.trees import static
 from jboot.schemes.sampler import Sampler, Weigher
 
@@ -55,7 +54,8 @@ class Deletions(Sampler):
     def indices(self, replicate: Array) -> Array:
         kept = jnp.arange(self.size, dtype=jnp.int32)
         start = _start(replicate, self.run, self.n)
-        return take_rows(self.order, jnp.where(kept < start, kept, kept + self.run))
+        places = jnp.where(kept < start, kept, kept + self.run)
+        return places if self.run == 1 else take(self.order, places)
 
     def weights(self, replicate: Array) -> Array:
         places = jnp.zeros(self.n, jnp.int32).at[self.order].set(np.arange(self.n, dtype=np.int32))

@@ -14,6 +14,7 @@ from jboot.draws import Stream
 # With more columns than this, counting the rows and multiplying is faster.
 MOST_COLUMNS = 7
 _SHORT = 4096
+_DRAWS_PER_STEP = 8
 
 
 class Draws(Protocol):
@@ -35,13 +36,17 @@ def gather_sums(table: Array, draws: Draws, seed: Array, platform: str) -> Kerne
         # A short sample is vectorised across replicates. A long one is vectorised along its
         # rows, in few enough steps that float32 partial sums stay accurate.
         width = 1 if words <= _SHORT else max(power_of_two(words) // 2048, 128)
-        unroll = 4 if table.shape[1] == 1 else 2
+        unroll = _DRAWS_PER_STEP // draws.lanes
     else:
         # One step, which fuses into one reduction: a loop would launch a kernel for each.
         width, unroll = words if is_tracing() else bucket(words), 1
-    if not is_tracing():
-        table = pad_rows(table, bucket(max(len(table), _SHORT)))
-    touched = width * unroll * draws.lanes * table[0].nbytes if platform == "cpu" else 0
+    # Draws past the end of a resample are pointed at a last row of zeros.
+    table = pad_rows(table, len(table) + 1 if is_tracing() else bucket(max(len(table), _SHORT) + 1))
+    touched = (
+        width * unroll * draws.lanes * table.shape[1] * table.dtype.itemsize
+        if platform == "cpu"
+        else 0
+    )
     function = _GatherSums(table, draws, seed, width, unroll, looped=platform == "cpu")
     return Kernel(function, max(touched, 64), draws.size * ceil_div(table.shape[1], 2))
 
@@ -75,9 +80,9 @@ class _GatherSums(Value):
 @jax.jit
 def _word_sums(kernel: _GatherSums, stream: Stream, first: Array) -> Array:
     words = first + jnp.arange(kernel.width, dtype=jnp.uint32)
-    size = jnp.asarray(kernel.draws.size, jnp.uint32)
+    size, zeros = jnp.asarray(kernel.draws.size, jnp.uint32), len(kernel.table) - 1
     parts = [
-        jnp.where((words * kernel.draws.lanes + lane < size)[:, None], take(kernel.table, rows), 0)
+        take(kernel.table, jnp.where(words * kernel.draws.lanes + lane < size, rows, zeros))
         for lane, rows in enumerate(kernel.draws.by_word(stream, words))
     ]
     return sum(parts[1:], parts[0])

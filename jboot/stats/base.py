@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, bucket, is_traced, is_tracing, namespace, pad_rows
+from jboot.core.arrays import Array, bucket, fused, is_traced, is_tracing, namespace, pad_rows
 from jboot.core.kernel import Kernel
 from jboot.core.layout import Layout, Slot
 from jboot.inputs import Argument, Sample
@@ -145,6 +145,7 @@ def per_column(argument: Argument, leading: tuple[int, ...] = ()) -> Any:
     return argument.with_columns(Slot(leading + c.values.shape[1:]) for c in argument.columns)
 
 
+@fused
 def changes(values: Array, estimate: Array) -> Array:
     """Jackknife values less the estimate; zero where they differ only by rounding."""
     xp = namespace(values, estimate)

@@ -51,5 +51,7 @@ def difference(statistic: Any, relative: bool = False) -> Difference:
     0.5
     """
     if not callable(statistic):
-        raise TypeError(f"stats.difference takes a statistic such as stats.mean, not {statistic!r}.")
+        raise TypeError(
+            f"stats.difference takes a statistic such as stats.mean, not {statistic!r}."
+        )
     return Difference(statistic, bool(relative))

@@ -8,7 +8,6 @@ from typing import Any
 
 import jax.numpy as jnp
 
-
 from jboot.inputs import Argument
 from jboot.stats.base import Builtin
 from jboot.stats.differences import Difference

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, constant, magnitude, matmul, namespace, pad_rows
+from jboot.core.arrays import Array, constant, fused, magnitude, matmul, namespace, pad_rows
 from jboot.core.kernel import Kernel
 from jboot.schemes.sampler import Sampler
 from jboot.stats.base import Fit, changes
@@ -46,6 +46,7 @@ class Sums(Fit):
         return -jax.vmap(change, (0, None))(self.table, self.table.dtype.type(1))
 
 
+@fused
 def centred(matrix: Array) -> tuple[Array, Array, Array]:
     """Each column as (z, centre, scale), with column = centre + scale × z and |z| < 2.
 

@@ -53,7 +53,9 @@ class DifferenceEvaluator(Evaluator):
         self.statistic, self.a, self.b = statistic, a, b
         self.paired = len(data.samples) == 1
         self.layout, self.probabilities = a.layout, a.probabilities
-        self.name = ("lift" if statistic.relative else "difference") + f" in {a.name}" * bool(a.name)
+        self.name = ("lift" if statistic.relative else "difference") + f" in {a.name}" * bool(
+            a.name
+        )
         self.origin = statistic.origin(a.origin, b.origin)
         self.estimate = statistic.contrast(a.origin, a.estimate, b.origin, b.estimate)
 
@@ -61,13 +63,15 @@ class DifferenceEvaluator(Evaluator):
         alone = alone and not self.paired
         a = self.a.replicates(samplers[:1], numbers, alone)
         b = self.b.replicates(samplers[-1:], numbers, alone)
-        return self.statistic.contrast(self.a.origin, a, self.b.origin, b)
+        return self.statistic.contrast(self.a.origin, a, self.b.origin, b).astype(a.dtype)
 
     def jackknife(self, sample: int) -> Array:
         a, b = self.a, self.b
         change_a = a.jackknife(0) if self.paired or sample == 0 else 0.0
         change_b = b.jackknife(0) if self.paired or sample == 1 else 0.0
-        return self.statistic.change(a.origin + a.estimate, change_a, b.origin + b.estimate, change_b)
+        return self.statistic.change(
+            a.origin + a.estimate, change_a, b.origin + b.estimate, change_b
+        )
 
 
 def _joined(parts: list[Array]) -> Array:

@@ -13,6 +13,7 @@ from jboot.core.kernel import Kernel
 from jboot.core.layout import Layout, ravel
 from jboot.core.tracing import Traced, trace
 from jboot.engine import Engine
+from jboot.inference.evaluators import presorted
 from jboot.inference.evaluators.base import Evaluator
 from jboot.inputs import Data
 from jboot.schemes.sampler import Sampler
@@ -30,7 +31,7 @@ class CompiledEvaluator(Evaluator):
         self.function = self._traced(self.originals())
 
     @functools.cached_property
-    def estimate(self) -> Array:  # type: ignore[override]
+    def estimate(self) -> Array:
         return self.at([slice(None)] * len(self.arrays))
 
     def at(self, rows: list[Any]) -> Array:
@@ -49,10 +50,16 @@ class CompiledEvaluator(Evaluator):
             call = Partial(_on_weights, function, list(samplers), arrays, unit)
             drawn = unit.itemsize * sum(sampler.n for sampler in samplers)
         else:
-            call = Partial(_on_resamples, function, list(samplers), arrays)
+            columns = [array for sample in arrays for array in sample]
+            with self.data.precision.context():
+                to_rank = presorted.columns_sorted_by(function.program)
+            ranked = {number: presorted.Ranked.of(columns[number]) for number in to_rank}
+            call = Partial(_on_resamples, function, list(samplers), arrays, ranked)
             drawn = sum(array.nbytes for sample in arrays for array in sample)
         program = function.program
-        kernel = Kernel(call, max(drawn, program.footprint), drawn // 4 + program.cost, program.sorts)
+        kernel = Kernel(
+            call, max(drawn, program.footprint), drawn // 4 + program.cost, program.sorts
+        )
         with self.data.precision.context():
             return self.engine.run(kernel, numbers)
 
@@ -65,7 +72,9 @@ class CompiledEvaluator(Evaluator):
             ]
             weights = [jax.ShapeDtypeStruct((size,), self.data.precision.dtype) for size in sizes]
             with self.data.precision.context():
-                self._traces[sizes] = trace(self._flat, arrays, weights * self.statistic.takes_weights)
+                self._traces[sizes] = trace(
+                    self._flat, arrays, weights * self.statistic.takes_weights
+                )
         return self._traces[sizes]
 
     def _flat(self, arrays: list[list[Array]], weights: list[Array]) -> Array:
@@ -83,9 +92,21 @@ def one_or_tuple(weights: list[Array]) -> Any:
 
 
 def _on_resamples(
-    function: Traced, samplers: list[Sampler], arrays: list[list[Array]], replicate: Array
+    function: Traced,
+    samplers: list[Sampler],
+    arrays: list[list[Array]],
+    ranked: dict[int, presorted.Ranked],
+    replicate: Array,
 ) -> Array:
-    return function([s.resample(replicate, x) for s, x in zip(samplers, arrays, strict=True)])
+    drawn = [s.resample(replicate, x) for s, x in zip(samplers, arrays, strict=True)]
+    if not ranked:
+        return function(drawn)
+    owners = [sampler for sampler, x in zip(samplers, arrays, strict=True) for _ in x]
+    return presorted.call(
+        function,
+        jax.tree.leaves(drawn),
+        lambda number: ranked[number].sorted_at(owners[number].indices(replicate)),
+    )
 
 
 def _on_weights(

@@ -89,7 +89,7 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
     """
     statistic, data = compiled.statistic, compiled.data
     code = getattr(statistic.function, "__code__", None)
-    identity = (
+    identity: Any = (
         compiled.function.program,
         type(statistic.function) if code is None else (code.co_code, code.co_names),
         tuple(holder.kind for argument in data.arguments for holder in argument.holders),
@@ -124,7 +124,9 @@ def _refuse_if_float32_only(
             return column.values.astype(jax.dtypes.canonicalize_dtype(column.values.dtype))
 
     try:
-        CompiledEvaluator(statistic, Data([s.map_arrays(narrowed) for s in data.samples], single), engine)
+        CompiledEvaluator(
+            statistic, Data([s.map_arrays(narrowed) for s in data.samples], single), engine
+        )
     except Exception:
         return
     raise TypeError(

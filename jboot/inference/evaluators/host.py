@@ -1,6 +1,7 @@
 """Evaluating a function that JAX cannot trace: the engine draws, and Python computes."""
 
 import functools
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from jboot.inference.evaluators.compiled import one_or_tuple
 from jboot.inputs import Data
 from jboot.schemes.sampler import Sampler
 from jboot.stats.functions import Function
+
+_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 class HostEvaluator(Evaluator):
@@ -35,7 +38,7 @@ class HostEvaluator(Evaluator):
     def at(self, rows: list[np.ndarray]) -> Array:
         """The values on chosen rows of each sample, with all weights 1."""
         with self.data.precision.context():
-            return self._flat(self._call(rows))
+            return np.array(self._flat(self._call(rows)), self.estimate.dtype)
 
     def replicates(self, samplers: Sequence[Sampler], numbers: range, alone: bool = False) -> Array:
         n = sum(sampler.n for sampler in samplers)
@@ -46,18 +49,20 @@ class HostEvaluator(Evaluator):
             return self.engine.run_on_host(kernel, numbers, evaluate)
 
     def _call(self, rows: Sequence[np.ndarray], weights: Sequence[np.ndarray] = ()) -> Any:
-        dtype = self.data.precision.dtype
+        arguments, dtype = self.data.for_host(rows), self.data.precision.dtype
         if self.statistic.takes_weights:
             weights = [np.array(w, dtype) for w in weights or [np.ones(len(r)) for r in rows]]
-        output = self.statistic(*self.data.for_host(rows), weights=one_or_tuple(list(weights)))
+            output = self.statistic(*arguments, weights=one_or_tuple(weights))
+        else:
+            output = self.statistic.function(*arguments)
         # SciPy's results look like named tuples, but cannot be rebuilt from their fields.
         if hasattr(output, "_extra_fields"):
             return dict(zip(output._fields, output, strict=True))
         return output
 
-    def _flat(self, output: Any) -> np.ndarray:
-        if self.is_scalar and isinstance(output, float | np.floating):
-            return np.array([output], self.estimate.dtype)
+    def _flat(self, output: Any) -> Any:
+        if self.is_scalar and isinstance(output, float):
+            return (output,)
         if (layout := Layout.of(output)) != self.layout:
             raise ValueError(
                 f"The statistic returned {layout.slots()} on a resample but {self.layout.slots()} "
@@ -66,9 +71,15 @@ class HostEvaluator(Evaluator):
         return np.asarray(ravel(output, self.estimate.dtype), self.estimate.dtype)
 
     def _one_by_one(self, drawn: list[np.ndarray]) -> Iterator[np.ndarray]:
+        values, reported = [], time.monotonic()
         for each in zip(*drawn, strict=True):
             arguments = (self.all_rows, each) if self.statistic.takes_weights else (each,)
-            yield self._flat(self._call(*arguments))[None]
+            values.append(self._flat(self._call(*arguments)))
+            if time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
+                yield np.array(values, self.estimate.dtype)
+                values, reported = [], time.monotonic()
+        if values:
+            yield np.array(values, self.estimate.dtype)
 
     def _all_at_once(self, rows: list[np.ndarray]) -> Iterator[np.ndarray]:
         values = self.statistic.function(*self.data.for_host(rows), axis=-1)

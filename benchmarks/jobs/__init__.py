@@ -1,0 +1,5 @@
+from benchmarks.jobs import independent
+
+
+def all_jobs():
+    return independent.jobs()

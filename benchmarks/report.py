@@ -1,0 +1,76 @@
+"""Figures as Markdown. `python -m benchmarks.report` rewrites the tables in docs/speed.md."""
+
+import importlib.metadata
+import json
+import platform
+import re
+from pathlib import Path
+
+import jax
+
+from jboot.engine.threads import cores
+
+RESULTS = Path(__file__).parent / "results"
+PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
+HEADER = [
+    "| Job | n | B | jboot | Fastest peer | Its time | Speed-up | Target | First call | Memory |",
+    "|---|--:|--:|--:|---|--:|--:|--:|--:|--:|",
+]
+_PACKAGES = "jax numpy scipy foostrap bunker-stats-rs tsbootstrap arch torch cupy-cuda13x"
+
+
+def machine():
+    installed = {
+        d.name.lower().replace("_", "-"): d.version for d in importlib.metadata.distributions()
+    }
+    cpuinfo = Path("/proc/cpuinfo")
+    model = cpuinfo.exists() and re.search(r"model name\s*: (.*)", cpuinfo.read_text())
+    device = jax.devices()[0]
+    return {
+        "accelerator": None if device.platform == "cpu" else device.device_kind,
+        "processor": model[1] if model else platform.processor(),
+        "cores": cores(),
+        "versions": {"Python": platform.python_version()}
+        | {name: installed[name] for name in _PACKAGES.split() if name in installed},
+    }
+
+
+def describe(machine):
+    accelerator = f"{machine['accelerator']}; " if machine["accelerator"] else ""
+    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
+    return f"{accelerator}{machine['cores']} cores of {machine['processor']}; {versions}."
+
+
+def line(row):
+    cells = [row["job"], f"{row['n']:,}", f"{row['n_resamples']:,}", _time(row["seconds"])]
+    if row["peers"]:
+        peer, seconds = min(row["peers"].items(), key=lambda item: item[1])
+        ratio, target = seconds / row["seconds"], row["target"]
+        goal = f"{target:,g}×" + " **missed**" * (ratio < target) if target else ""
+        cells += [peer, _time(seconds), f"{ratio:,.{int(ratio < 20)}f}×", goal]
+    else:
+        cells += [""] * 4
+    if "first_seconds" in row:
+        cells += [_time(row["first_seconds"]), f"{row['megabytes']:,.0f} MB"]
+    return "| " + " | ".join(cells) + " |"
+
+
+def update_docs():
+    page = PAGE.read_text()
+    for path in RESULTS.glob("*.json"):
+        figures = json.loads(path.read_text())
+        table = [describe(figures["machine"]), "", *HEADER, *map(line, figures["rows"])]
+        start, end = f"<!-- {path.stem} -->", f"<!-- end {path.stem} -->"
+        before, after = page.partition(start)[0], page.partition(end)[2]
+        page = before + "\n".join([start, *table, end]) + after
+    PAGE.write_text(page)
+
+
+def _time(seconds):
+    if seconds >= 100:
+        return f"{seconds:,.0f} s"
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
+
+
+if __name__ == "__main__":
+    update_docs()

@@ -1,0 +1,54 @@
+"""Published data sets, against R's boot package."""
+
+import jax.numpy as jnp
+import pytest
+
+import jboot
+from jboot import stats
+from tests.support import matches_reference, reference_data
+
+B = 100_000
+
+
+def slope(column):
+    def fit(cars):
+        design = jnp.stack([jnp.ones_like(cars["wt"]), cars["wt"], cars["hp"]], axis=1)
+        return jnp.linalg.solve(design.T @ design, design.T @ cars["mpg"])[column]
+
+    return fit
+
+
+def arms(data):
+    return data["g"][data["group"] == 1], data["g"][data["group"] == 2]
+
+
+CASES = [
+    ("cars_correlation", lambda d: d, stats.correlation),
+    ("cars_correlation", lambda d: d, lambda d: jnp.corrcoef(d["speed"], d["dist"])[0, 1]),
+    ("aircondit_mean", lambda d: d["hours"], stats.mean),
+    ("aircondit_mean", lambda d: d["hours"], jboot.weighted(jnp.average)),
+    ("city_ratio", lambda d: (d["x"], d["u"]), stats.ratio),
+    ("city_ratio", lambda d: d, jboot.host(lambda d: d["x"].sum() / d["u"].sum())),
+    ("gravity_difference", arms, stats.difference(stats.mean)),
+    ("gravity_difference", arms, lambda a, b: a.mean() - b.mean()),
+    ("mtcars_slope_wt", lambda d: d, slope(1)),
+    ("mtcars_slope_hp", lambda d: d, slope(2)),
+]
+
+
+@pytest.mark.parametrize(("name", "arrange", "statistic"), CASES)
+def test_independent_cases(name, arrange, statistic):
+    paired = False if arrange is arms else None
+    data = arrange(reference_data(name))
+    result = jboot.bootstrap(data, statistic, key=1, n_resamples=B, paired=paired)
+    found = {
+        "estimate": result.estimate,
+        "se": result.standard_error,
+        "bias": result.bias,
+        "acceleration": result.acceleration,
+    }
+    for method in ("percentile", "basic", "normal", "bca"):
+        label = "bca_midrank" if method == "bca" else method
+        found[f"{label}_low"], found[f"{label}_high"] = result.interval(method=method)
+    for quantity, value in found.items():
+        matches_reference(name, quantity, value, B)
