@@ -3,6 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Hashable
+from typing import Any
 
 import jax
 import numpy as np
