@@ -61,13 +61,13 @@ def span_of(structure: Any, plan: Plan, arrays: list[Array], first: Array, batch
 def _compile(
     structure: Any, types: Any, plan: Plan, sorts: bool, device: Any, x64: bool
 ) -> Program:
-    sharding = jax.sharding.SingleDeviceSharding(device)
-    shapes = [jax.ShapeDtypeStruct(*spec, sharding=sharding) for spec in types]
-    number = jax.ShapeDtypeStruct((), np.uint32, sharding=sharding)
+    shapes = [jax.ShapeDtypeStruct(*spec) for spec in types]
+    number = jax.ShapeDtypeStruct((), np.uint32)
 
     def compile_for_device(function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
         options = _CPU_OPTIONS if device.platform == "cpu" else {}
-        return jax.jit(function).lower(*examples).compile(compiler_options=options)
+        with jax.default_device(device):
+            return jax.jit(function).lower(*examples).compile(compiler_options=options)
 
     if sorts:
         staged = sorting.sorted_by_numpy(
