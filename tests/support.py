@@ -10,6 +10,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+import scipy.signal
 import scipy.stats
 
 DATA = Path(__file__).parent / "data"
@@ -24,6 +25,20 @@ allow_doubts = pytest.mark.filterwarnings("ignore::jboot.BootstrapWarning")
 
 def skewed(n, seed=0):
     return np.random.default_rng(seed).lognormal(size=n)
+
+
+def autoregression(n, phi, seed=0):
+    shocks = np.random.default_rng(seed).normal(size=n + 200)
+    return scipy.signal.lfilter([1], [1, -phi], shocks)[200:]
+
+
+def garch(n, seed=0):
+    """Uncorrelated returns of variance 1, whose volatility persists."""
+    returns, variance = np.random.default_rng(seed).normal(size=n + 200), 1.0
+    for t in range(len(returns)):
+        returns[t] *= variance**0.5
+        variance = 0.05 + 0.1 * returns[t] ** 2 + 0.85 * variance
+    return returns[200:]
 
 
 def close(found, expected, rtol=1e-9, atol=1e-12):

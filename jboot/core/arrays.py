@@ -130,3 +130,10 @@ def safe_sqrt(values: Array) -> Array:
 def rows_contiguous(matrix: Array) -> Array:
     """NumPy reduces and sorts fastest, and sums pairwise, along contiguous memory."""
     return matrix if isinstance(matrix, jax.Array) else np.ascontiguousarray(matrix)
+
+
+def row_dots(left: Array, right: Array) -> Array:
+    """Dot products along the last axis."""
+    if namespace(left, right) is np:
+        return np.vecdot(left, right)
+    return (left * right).sum(axis=-1)

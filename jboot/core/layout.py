@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any, Self
 
 import jax
@@ -34,14 +35,16 @@ class Layout:
     def size(self) -> int:
         return sum(math.prod(shape) for shape in self.shapes)
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        """A label for each entry of the flat vector."""
-        return tuple(
-            name + (str(list(index)) if index else "")
-            for name, shape in zip(self.leaf_names, self.shapes, strict=True)
-            for index in np.ndindex(shape)
-        )
+    def entries(self) -> Iterator[tuple[str, tuple[int, ...]]]:
+        """For each entry of the flat vector, its array's name and its index there."""
+        for name, shape in zip(self.leaf_names, self.shapes, strict=True):
+            yield from ((name, index) for index in np.ndindex(shape))
+
+    def stacking_order(self, count: int) -> np.ndarray:
+        """How to reorder `count` vectors, end to end, so that each array gains a leading axis."""
+        entries = np.arange(count * self.size).reshape(count, -1)
+        ends = np.cumsum([math.prod(shape) for shape in self.shapes])
+        return np.concatenate(np.split(entries, ends[:-1], axis=1), axis=None)
 
     def slots(self) -> Any:
         return self.structure.unflatten(map(Slot, self.shapes))

@@ -18,7 +18,7 @@ class Value:
     """Subclasses are frozen dataclasses and pytrees."""
 
     def __init_subclass__(cls) -> None:
-        fields = dataclasses.fields(dataclasses.dataclass(frozen=True, eq=False)(cls))  # type: ignore[arg-type]
+        fields = dataclasses.fields(dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls))  # type: ignore[arg-type]
         fixed = [field.name for field in fields if field.metadata.get("static")]
         arrays = [field.name for field in fields if field.name not in fixed]
 
@@ -56,12 +56,12 @@ def flatten(
     """The names, leaves and structure of a pytree, with dicts in the order they were written."""
 
     def keep_order(node: Any) -> Any:
-        if type(node) is not dict:
+        if not isinstance(node, dict):
             return node
         return _InOrder({key: visit(item) for key, item in node.items()})
 
     def visit(node: Any) -> Any:
-        return jax.tree.map(keep_order, node, is_leaf=lambda x: type(x) is dict or is_leaf(x))
+        return jax.tree.map(keep_order, node, is_leaf=lambda x: isinstance(x, dict) or is_leaf(x))
 
     named, structure = jax.tree.flatten_with_path(visit(tree), is_leaf=is_leaf)
     names = ["".join(map(_step_name, path)).removeprefix(".") for path, _ in named]

@@ -8,11 +8,11 @@ _PATIENCE_SECONDS = 1.0
 
 
 class Progress:
-    def __init__(self, total: int, show: bool | None) -> None:
+    def __init__(self, total: int, show: bool | None, unit: str = "resamples") -> None:
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         wait = 0 if show else _PATIENCE_SECONDS if show is None and watched else float("inf")
         self.due = time.monotonic() + wait
-        self.total, self.done = total, 0
+        self.total, self.done, self.unit = total, 0, unit
         self.bar: Any = None
 
     def advance(self, count: int) -> None:
@@ -22,7 +22,7 @@ class Progress:
         elif time.monotonic() >= self.due:
             from tqdm import tqdm
 
-            self.bar = tqdm(total=self.total, initial=self.done, unit=" resamples", leave=False)
+            self.bar = tqdm(total=self.total, initial=self.done, unit=f" {self.unit}", leave=False)
 
     def __enter__(self) -> Self:
         return self

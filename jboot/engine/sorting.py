@@ -61,7 +61,11 @@ def _sort(operands: list[np.ndarray], axis: int) -> list[np.ndarray]:
 
 
 def _stable_argsort(keys: np.ndarray) -> np.ndarray:
-    """NumPy's stable sort has no vector code. Two unstable ones are several times faster."""
+    """NumPy's stable sort has no vector code. Sorting key and position as one is far faster."""
+    if keys.dtype.kind in "iub" and keys.dtype.itemsize <= 4:
+        order = (keys.astype(np.int64) << 31) + np.arange(keys.shape[-1])
+        order.sort()
+        return order & 0x7FFFFFFF
     order = np.argsort(keys)
     ascending = np.take_along_axis(keys, order, -1)
     before, after = ascending[..., :-1], ascending[..., 1:]

@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from jboot.core import checks
-from jboot.core.arrays import Array, is_traced, is_tracing, namespace, rows_contiguous
+from jboot.core.arrays import is_tracing
 from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference import doubts
-from jboot.inference.evaluators import Evaluator, draws_rows_together, evaluator_for
+from jboot.inference.evaluators import Setting, draws_rows_together
+from jboot.inference.groups import run_by_group
 from jboot.inference.job import Job
-from jboot.inference.result import About, Result, Status
+from jboot.inference.result import Result
 from jboot.inference.resume import extend
-from jboot.schemes import Scheme
+from jboot.inference.run import run
+from jboot.schemes import IID, Scheme
 
 
 def bootstrap(
@@ -23,6 +25,7 @@ def bootstrap(
     n_resamples: int = 9999,
     scheme: Scheme | None = None,
     paired: bool | None = None,
+    by: Any = None,
     nan_policy: str = "raise",
     batch_size: int | None = None,
     progress: bool | None = None,
@@ -40,6 +43,8 @@ def bootstrap(
         scheme: How to resample, from `jboot.schemes`. By default, independent rows.
         paired: Whether the members of a tuple are drawn together or each alone. Needed when
             their lengths are equal, unless the statistic or the scheme settles it.
+        by: A label for each row, or a column's name. Each group is bootstrapped alone, and every
+            value gains an axis of groups, in the order of `result.groups`.
         nan_policy: "raise" on missing values, or "omit" the rows that have any.
         batch_size: Replicates to compute at once. It is chosen for you, and never changes them.
         progress: Whether to show a bar. By default, for long jobs in a terminal or a notebook.
@@ -58,46 +63,29 @@ def bootstrap(
     numbers = range(first, checks.count("The total number of resamples", last))
     if paired is None and draws_rows_together(statistic):
         paired = True
-    job = Job.of(data, key, scheme, paired, nan_policy, batch_size, progress)
+    job = Job.of(
+        data,
+        key,
+        scheme,
+        numbers,
+        paired=paired,
+        by=by,
+        nan_policy=nan_policy,
+        batch_size=batch_size,
+        progress=progress,
+    )
+    if resume is not None and not job.scheme.resumable:
+        raise ValueError(
+            f"The resamples of {job.scheme!r} depend on n_resamples, so a run cannot be resumed. "
+            "Start one with the total instead."
+        )
 
+    setting = Setting(job.engine, ordinary=type(job.scheme) is IID)
     # Failures are counted and reported once, instead of by NumPy each time that they happen.
     with np.errstate(all="ignore"):
-        evaluator = evaluator_for(statistic, job.data, job.engine)
-        result = _result(job, evaluator, evaluator.replicates(job.samplers, numbers, alone=True))
+        result = (run if by is None else run_by_group)(job, statistic, setting)
         if resume is not None:
             result = extend(resume, result)
-        if not is_tracing():
-            for doubt in doubts.serious(result):
-                warn(doubt, BootstrapWarning)
+    for doubt in result.about.cautions if is_tracing() else doubts.serious(result):
+        warn(doubt, BootstrapWarning)
     return job.data.precision.answer(result)
-
-
-def _result(job: Job, evaluator: Evaluator, replicates: Array) -> Result:
-    xp, dtype, methods = namespace(replicates), replicates.dtype, job.scheme.methods
-    acceleration = xp.full(replicates.shape[1], np.nan)
-    if "bca" in methods:
-        acceleration = evaluator.acceleration()
-    if not evaluator.has_jackknife:
-        methods = tuple(method for method in methods if method != "bca")
-    refusal = xp.asarray(job.data.has_missing, "int32") * Status.MISSING_VALUES.value
-    if is_traced(refusal):
-        replicates = xp.where(refusal == 0, replicates, np.nan)
-    origin = xp.where(refusal == 0, xp.zeros(replicates.shape[1], dtype) + evaluator.origin, np.nan)
-    about = About(
-        evaluator.layout,
-        evaluator.name,
-        tuple(sample.n for sample in job.data.samples),
-        repr(job.scheme),
-        methods,
-        evaluator.probabilities,
-        (job.data.precision.half or dtype).name,
-    )
-    return Result(
-        origin.astype(dtype),
-        xp.asarray(evaluator.estimate, dtype),
-        rows_contiguous(replicates.T),
-        xp.asarray(acceleration, dtype),
-        job.key,
-        refusal,
-        about,
-    )

@@ -6,34 +6,69 @@ import jax
 import numpy as np
 
 from jboot.core.trees import flatten
-from jboot.inference.result import Result, Status
+from jboot.inference.about import About, Status
+from jboot.inference.result import Result
 
 _REFUSALS = {
     Status.MISSING_VALUES: "The data have missing values (NaN), so every answer is NaN.",
+    Status.BAD_LABELS: (
+        "The labels are out of range, name a single cluster, or put a cluster in two strata, so "
+        "every answer is NaN."
+    ),
     Status.RESUMED_ANOTHER_RUN: "resume= was given another run's result, so every answer is NaN.",
 }
 
 
+_RARE_GROUPS = (
+    "If resamples miss a rare group, make the groups strata with schemes.Stratified, or pass them "
+    "as separate samples."
+)
+
+
 def serious(result: Result) -> Iterator[str]:
     """The doubts that also raise a warning, since a program may never print the summary."""
-    if (status := result.status) in _REFUSALS:
-        yield _REFUSALS[status]
-    elif status == Status.UNDEFINED_ESTIMATE:
-        undefined = ~np.isfinite(result._origin + result._estimate)
-        yield f"{_which(result, undefined)} is NaN or infinite on the data themselves."
-    elif status == Status.FAILED_REPLICATES:
+    about = result.about
+    yield from about.cautions
+    if result._refusal:
+        yield _REFUSALS[Status(int(result._refusal))]
+        return
+    rows = _rows_behind(about)
+    if tiny := [label for label, n in zip(about.groups, about.group_sizes, strict=True) if n < 2]:
         yield (
-            f"{int(result.n_failed):,} of {result.n_resamples:,} replicates failed (NaN or "
-            "infinite), so intervals are NaN. If resamples miss a rare group, make the groups "
-            "strata with schemes.Stratified, or pass them as separate samples. "
+            f"{len(tiny):,} of {len(about.groups):,} groups, such as {tiny[0]!r}, have fewer than "
+            "two rows. They cannot be resampled, so their intervals are NaN."
+        )
+    undefined = ~np.isfinite(result._origin + result._estimate) & (rows > 1)
+    if undefined.any():
+        yield f"{_which(result, undefined)} is NaN or infinite on the data themselves."
+    elif not (finite := np.isfinite(result._offsets)).all() and not finite[rows > 1].all():
+        failed = (~finite[rows > 1]).any(axis=0).sum()
+        yield (
+            f"{failed:,} of {result.n_resamples:,} replicates failed (NaN or infinite), so "
+            f"intervals are NaN. {about.failure_hint or _RARE_GROUPS} "
             "interval(drop_failed=True) uses the rest."
         )
-    n = min(result.about.sizes)
-    for q in dict.fromkeys(result.about.probabilities):
-        if q is not None and (best := 1 - q**n - (1 - q) ** n) < 0.95:
+    yield from _extreme_quantiles(about, rows)
+
+
+def _rows_behind(about: About) -> np.ndarray:
+    """For each output, the rows in the smallest sample that it is computed from."""
+    if not about.groups:
+        return np.full(about.layout.size, min(about.sizes))
+    return np.array([about.group_sizes[index[0]] for _, index in about.layout.entries()])
+
+
+def _extreme_quantiles(about: About, rows: np.ndarray) -> Iterator[str]:
+    fewest: dict[float, int] = {}
+    for q, n in zip(about.probabilities, rows.tolist(), strict=False):
+        if q is not None and n > 1:
+            fewest[q] = min(n, fewest.get(q, n))
+    for q, n in fewest.items():
+        if (best := 1 - q**n - (1 - q) ** n) < 0.95:
+            where = "In the smallest group, " * bool(about.groups)
             yield (
-                f"{n:,} rows are too few for the {q:g} quantile: no interval within the data "
-                f"covers it more than {best:.0%} of the time."
+                f"{where}{n:,} rows are too few for the {q:g} quantile: no interval within the "
+                f"data covers it more than {best:.0%} of the time."
             )
 
 

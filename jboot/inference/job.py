@@ -1,21 +1,31 @@
 """The arguments that every entry point shares, checked and bound together."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from jboot.core.arrays import Array
 from jboot.draws import key_words, seed_for
 from jboot.engine import Engine
 from jboot.inputs import Data, read
+from jboot.inputs.labels import Labels
 from jboot.schemes import IID, Scheme
-from jboot.schemes.sampler import Sampler
+from jboot.schemes.base import Bound, Request
 
 
 class Job(NamedTuple):
+    """
+    Attributes:
+        numbers: The replicates to compute.
+        group: 0 without `by=`; otherwise the group's place among the sorted labels, from 1.
+    """
+
     data: Data
     key: Array
     scheme: Scheme
-    samplers: list[Sampler]
     engine: Engine
+    numbers: range
+    group: int = 0
 
     @classmethod
     def of(
@@ -23,16 +33,36 @@ class Job(NamedTuple):
         data: Any,
         key: Any,
         scheme: Scheme | None,
+        numbers: range,
+        *,
         paired: bool | None = None,
+        by: Any = None,
         nan_policy: str = "raise",
         batch_size: int | None = None,
         progress: bool | None = None,
     ) -> "Job":
         scheme, words = checked_scheme(scheme), key_words(key)
-        checked = read(data, paired=paired, nan_policy=nan_policy)
-        samplers = [scheme.sampler(s, seed_for(words, i)) for i, s in enumerate(checked.samples)]
+        labels = scheme.row_labels() | ({} if by is None else {"groups": Labels.of(by)})
+        checked = read(
+            data, paired=paired, pairs_rows=scheme.pairs_rows, labels=labels, nan_policy=nan_policy
+        )
         engine = Engine.of(checked.precision.device, batch_size, progress)
-        return cls(checked, words, scheme, samplers, engine)
+        return cls(checked, words, scheme, engine, numbers)
+
+    def bind(self, influence: Callable[[int], Array | None] = lambda sample: None) -> list[Bound]:
+        """The scheme, bound to each sample and its own stream."""
+        return [
+            self.scheme.bind(
+                Request(
+                    sample,
+                    seed_for(self.key, number, self.group),
+                    self.numbers.stop,
+                    self.data.precision,
+                    functools.partial(influence, number),
+                )
+            )
+            for number, sample in enumerate(self.data.samples)
+        ]
 
 
 def checked_scheme(scheme: Any) -> Scheme:

@@ -1,7 +1,5 @@
 """What a bootstrap returns."""
 
-import dataclasses
-import enum
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -15,48 +13,9 @@ from jboot.core.arrays import Array, fused, is_traced, is_tracing, matmul, names
 from jboot.core.layout import Layout
 from jboot.core.trees import Value, static
 from jboot.inference import intervals
+from jboot.inference.about import About, Status
 from jboot.inference.distribution import Distribution
 from jboot.inference.intervals import Interval
-
-
-class Status(enum.IntEnum):
-    """Why a result is NaN. Under `jit`, where values cannot raise, this is all that says so."""
-
-    OK = 0
-    MISSING_VALUES = 1
-    UNDEFINED_ESTIMATE = 2
-    FAILED_REPLICATES = 3
-    RESUMED_ANOTHER_RUN = 4
-
-
-@dataclasses.dataclass(frozen=True)
-class About:
-    """The hashable part of a result.
-
-    Attributes:
-        name: The statistic's, if it has one.
-        sizes: Rows in each sample.
-        scheme: A description of the scheme.
-        methods: The valid interval methods, with the default first.
-        probabilities: For each output, the probability of the quantile that it is, or None.
-        dtype: The type of the answers.
-    """
-
-    layout: Layout
-    name: str
-    sizes: tuple[int, ...]
-    scheme: str
-    methods: tuple[str, ...]
-    probabilities: tuple[float | None, ...]
-    dtype: str
-
-    @functools.cached_property
-    def default_methods(self) -> tuple[str, ...]:
-        """One for each output. A quantile's jackknife is too rough to improve on percentiles."""
-        usual = self.methods[0]
-        for_quantiles = "percentile" if usual in ("bca", "bc") else usual
-        probabilities = self.probabilities or [None] * self.layout.size
-        return tuple(usual if q is None else for_quantiles for q in probabilities)
 
 
 def _summary(method: Callable[..., Any]) -> Any:
@@ -85,6 +44,9 @@ class Result(Value):
 
     Values have the structure of the statistic's output. A result holds no function and no copy of
     the data: it pickles, and passes through `jit` and `vmap`.
+
+    Attributes:
+        chosen: What the scheme took from the data, such as its "block length", by name.
     """
 
     # Outputs are flattened to one axis and held as offsets from `_origin`, so that a spread far
@@ -93,8 +55,10 @@ class Result(Value):
     _estimate: Array
     _offsets: Array
     _acceleration: Array
+    _rescale: Array | None
     _key: Array
     _refusal: Array
+    chosen: dict[str, Array]
     about: About = static()
 
     @property
@@ -170,8 +134,12 @@ class Result(Value):
     @property
     def names(self) -> tuple[str, ...]:
         """A label for each output."""
-        name = self.about.name or "statistic"
-        return tuple(name + n if n[:1] in ("", "[") else n for n in self.about.layout.names)
+        return self.about.names
+
+    @property
+    def groups(self) -> tuple[Any, ...]:
+        """After `by=`, the label of each group, in the order of the values' axis 0."""
+        return self.about.groups
 
     @_summary
     def interval(
@@ -220,8 +188,8 @@ class Result(Value):
             method = checks.choice("method", method, intervals.METHODS)
             if method not in self.about.methods:
                 raise ValueError(
-                    f"The {method!r} interval is not valid here ({self.about.scheme}). "
-                    f"Use one of {', '.join(map(repr, self.about.methods))}."
+                    f"The {method!r} interval is not valid for this statistic under "
+                    f"{self.about.scheme}. Use one of {', '.join(map(repr, self.about.methods))}."
                 )
             return compute(method)
         defaults = self.about.default_methods
@@ -241,7 +209,12 @@ class Result(Value):
         return xp.where(self._refusal == 0, code, self._refusal)
 
     def _distribution(self, drop_failed: bool = False) -> Distribution:
-        return Distribution(self._estimate, self._offsets, drop_failed)
+        estimate, offsets = self._estimate, self._offsets
+        if self._rescale is not None:
+            offsets = estimate[..., None] + self._rescale[..., None] * (
+                offsets - estimate[..., None]
+            )
+        return Distribution(estimate, offsets, drop_failed)
 
     def _shaped(self, flat: Array) -> Any:
         narrowest = jax.dtypes.canonicalize_dtype if is_tracing() else jnp.dtype

@@ -7,14 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jboot.core.arrays import is_tracing
-from jboot.inference.result import Result, Status
+from jboot.inference.about import Status
+from jboot.inference.result import Result
 
 
 def extend(earlier: Result, later: Result) -> Result:
     """One result with the replicates of both, after checking that they are the same run."""
     xp = jnp if is_tracing() else np
     earlier = jax.tree.map(xp.asarray, earlier)
-    for name in ("layout", "sizes", "scheme"):
+    for name in ("layout", "sizes", "scheme", "groups"):
         before, now = getattr(earlier.about, name), getattr(later.about, name)
         if before != now:
             raise _mismatch(
@@ -25,6 +26,9 @@ def extend(earlier: Result, later: Result) -> Result:
     shift = earlier._origin - later._origin
     noise = jnp.finfo(dtype).eps ** 0.5 * later._distribution(drop_failed=True).standard_error[:, 0]
     same_key = xp.array_equal(earlier._key, later._key)
+    for name, value in later.chosen.items():
+        if xp is np and not np.allclose(earlier.chosen[name], value):
+            raise _mismatch(name)
     same_estimate = xp.isclose(
         shift + earlier._estimate,
         later._estimate,

@@ -8,7 +8,8 @@ import numpy as np
 
 from jboot.core.layout import Layout, Slot
 from jboot.core.trees import flatten
-from jboot.inference.result import About, Result
+from jboot.inference.about import About
+from jboot.inference.result import Result
 
 FORMAT = 1
 
@@ -18,7 +19,9 @@ def save_result(result: Result) -> dict[str, Any]:
     about = {field.name: getattr(result.about, field.name) for field in dataclasses.fields(About)}
     # JAX's own description of a pytree is not stable between its versions.
     about["layout"] = layout.structure.unflatten([0] * len(layout.shapes)), layout.shapes
-    arrays = {name: np.asarray(value) for name, value in vars(result).items() if name != "about"}
+    arrays = jax.tree.map(
+        np.asarray, {n: value for n, value in vars(result).items() if n != "about"}
+    )
     is_jax = isinstance(result._offsets, jax.Array)
     return {"format": FORMAT, "about": about, "arrays": arrays, "is_jax": is_jax}
 

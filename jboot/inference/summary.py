@@ -30,11 +30,20 @@ def describe(result: Result) -> str:
         result = jax.tree.map(np.asarray, result)
         table, doubts = _table(result), list(all_doubts(result))
     sizes = " and ".join(f"{n:,}" for n in about.sizes)
-    lines = [f"Bootstrap of {sizes} rows, {result.n_resamples:,} resamples, {about.scheme}", *table]
+    groups = f" in {len(about.groups):,} groups" * bool(about.groups)
+    chosen = "".join(f", {name} {_span(values)}" for name, values in result.chosen.items())
+    title = f"Bootstrap of {sizes} rows{groups}, {result.n_resamples:,} resamples"
+    lines = [f"{title}, {about.scheme}{chosen}", *table]
     lines += [
         textwrap.fill(doubt, 100, initial_indent="! ", subsequent_indent="  ") for doubt in doubts
     ]
     return "\n".join(lines)
+
+
+def _span(values: np.ndarray) -> str:
+    """A setting, or its range over samples and groups."""
+    ends = dict.fromkeys([values.min(), values.max()])
+    return " to ".join(f"{end:,}" if values.dtype.kind == "i" else f"{end:.4g}" for end in ends)
 
 
 def _table(result: Result) -> list[str]:

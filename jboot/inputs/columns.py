@@ -35,7 +35,7 @@ class Column(NamedTuple):
         """Which values are missing, or None if the type has no such value."""
         values = self.values
         if values.dtype.kind == "O":
-            return np.vectorize(_is_missing, otypes=[bool])(values)
+            return np.vectorize(is_missing, otypes=[bool])(values)
         if values.dtype.kind in "Mm":
             return np.isnat(values)
         return (
@@ -72,14 +72,14 @@ def _to_numpy(held: Any) -> np.ndarray:
         ) from error
     if values.dtype.kind != "O" or values.size == 0:
         return values
-    items = [np.nan if _is_missing(item) else item for item in values.flat]
+    items = [np.nan if is_missing(item) else item for item in values.flat]
     if all(isinstance(item, numbers.Number | np.bool_) for item in items):
         exact = np.array(items)
         return (exact.astype(float) if exact.dtype.kind == "O" else exact).reshape(values.shape)
     return values
 
 
-def _is_missing(item: Any) -> bool:
+def is_missing(item: Any) -> bool:
     # NaN and NaT differ from themselves; pandas' NA compares as NA.
     same = item == item
     return item is None or not (same is True or same is np.True_ or np.ndim(same))

@@ -10,8 +10,10 @@ import numpy as np
 
 from jboot.core import checks
 from jboot.core.arrays import Array, is_traced, namespace
+from jboot.inputs.arguments import Argument
+from jboot.inputs.labels import MISSING, Labels
 from jboot.inputs.precision import Precision
-from jboot.inputs.samples import Argument, Sample
+from jboot.inputs.samples import Sample
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,16 +37,31 @@ class Data:
         leaves = (array for sample in arrays for array in sample)
         return [argument.for_jax(leaves) for argument in self.arguments]
 
-    def for_host(self, rows: Sequence[np.ndarray]) -> list[Any]:
-        """The statistic's arguments in the user's own types, from rows of each sample."""
-        return [
-            argument.for_host(chosen)
-            for sample, chosen in zip(self.samples, rows, strict=True)
-            for argument in sample.arguments
-        ]
+    def for_host(self, rows: Sequence[np.ndarray], values: Sequence[Any] = ()) -> list[Any]:
+        """The statistic's arguments in the user's own types.
+
+        Args:
+            rows: The rows to take from each sample.
+            values: For each sample, new numeric columns, if the scheme makes any.
+        """
+        arguments = []
+        for number, sample in enumerate(self.samples):
+            new = iter(values[number]) if values and values[number] else None
+            arguments += [argument.for_host(rows[number], new) for argument in sample.arguments]
+        return arguments
+
+    def with_samples(self, samples: list[Sample]) -> "Data":
+        return Data(samples, self.precision, self.has_missing)
 
 
-def read(data: Any, *, paired: bool | None, nan_policy: str) -> Data:
+def read(
+    data: Any, *, paired: bool | None, pairs_rows: bool, labels: dict[str, Labels], nan_policy: str
+) -> Data:
+    """
+    Args:
+        pairs_rows: Whether equal lengths settle that a tuple's members are paired.
+        labels: For each role, labels that must travel with their rows.
+    """
     nan_policy = checks.choice("nan_policy", nan_policy, ("raise", "omit"))
     is_tuple = type(data) is tuple
     if is_tuple and (not data or np.isscalar(data[0])):
@@ -54,11 +71,16 @@ def read(data: Any, *, paired: bool | None, nan_policy: str) -> Data:
         )
     arguments = [Argument.of(member) for member in (data if is_tuple else (data,))]
     jax_inputs = [h.source for a in arguments for h in a.holders if h.source is not None]
+    if paired is None and pairs_rows and len({argument.n for argument in arguments}) == 1:
+        paired = True
     samples = _pair(arguments, paired)
     for sample in samples:
         sample.check_size()
 
-    samples = [_without_missing(sample, nan_policy) for sample in samples]
+    samples = [_without_missing(sample.labelled(labels), nan_policy) for sample in samples]
+    if by := labels.get("groups"):
+        # It is constant within each group, so no statistic has a use for it.
+        samples = [sample.without([by.column] if by.column else []) for sample in samples]
     arrays = [array for sample in samples for array in sample.arrays]
     precision = Precision.of(arrays, jax_inputs)
     unknown = [namespace(array).isnan(array).any() for array in arrays if is_traced(array)]
@@ -95,13 +117,18 @@ def _without_missing(sample: Sample, nan_policy: str) -> Sample:
             'nan_policy="omit" changes the number of rows, which a JAX trace cannot do. '
             "Drop the rows before jit, vmap or grad."
         )
-    masks = [(c, c.missing()) for c in sample.columns if not is_traced(c.values)]
-    gaps = [(column, mask) for column, mask in masks if mask is not None and mask.any()]
+    masks = [(c.label, c.missing()) for c in sample.columns if not is_traced(c.values)]
+    masks += [
+        (f"the labels of {role}", labels.codes == MISSING)
+        for role, labels in sample.labels.items()
+        if labels.column is None and not is_traced(labels.codes)
+    ]
+    gaps = [(where, mask) for where, mask in masks if mask is not None and mask.any()]
     if not gaps:
         return sample
     incomplete = np.any([mask.reshape(sample.n, -1).any(axis=1) for _, mask in gaps], axis=0)
     if nan_policy == "raise":
-        found = ", ".join(f"{mask.sum():,} in {column.label}" for column, mask in gaps)
+        found = ", ".join(f"{mask.sum():,} in {where}" for where, mask in gaps)
         raise ValueError(
             f'Missing values (NaN, None, NA or masked): {found}. Pass nan_policy="omit" to drop '
             f"the rows that have any ({incomplete.sum():,} of {sample.n:,})."

@@ -1,7 +1,7 @@
 """The containers that hold columns: arrays, series and data frames."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NoReturn
 
 import jax
@@ -48,17 +48,29 @@ class Holder:
         )
         return Columns(held) if self.is_frame else held
 
-    def for_host(self, rows: np.ndarray) -> Any:
-        """A copy of some rows, in the user's own type."""
+    def for_host(self, rows: np.ndarray, values: Iterator[np.ndarray] | None = None) -> Any:
+        """A copy of some rows in the user's own type, with any new values for numeric columns."""
+        new = (
+            {c.name: np.array(next(values)) for c in self.columns if c.is_numeric} if values else {}
+        )
         if self.labelled is None:
-            return self.columns[0].values.take(rows, axis=0)
-        taken = self.labelled[rows].to_native()
+            (column,) = self.columns
+            return new[column.name] if new else column.values.take(rows, axis=0)
+        taken = _with_values(self.labelled[rows], new).to_native()
         if self.labelled.implementation.is_pandas_like() and not _carries_data(taken.index):
             return taken.reset_index(drop=True)
         return taken
 
+    def without(self, names: Collection[str]) -> "Holder":
+        if not self.is_frame:
+            return self
+        columns = [column for column in self.columns if column.name not in names]
+        return Holder(columns, self.labelled.drop([n for n in names if n in self.labelled.columns]))
+
 
 def hold(name: str, held: Any) -> Holder:
+    if isinstance(held, Holder):
+        return held
     if isinstance(held, list) and any(getattr(item, "ndim", 0) for item in held[:1]):
         raise TypeError(
             "A list of arrays is ambiguous. Pass a tuple (a, b) if they are separate arguments "
@@ -79,6 +91,19 @@ def hold(name: str, held: Any) -> Holder:
     if isinstance(labelled, narwhals.Series):
         return Holder([to_column(name or labelled.name, labelled.to_numpy())], labelled)
     return Holder([to_column(name, held)])
+
+
+def _with_values(labelled: Any, new: dict[Any, np.ndarray]) -> Any:
+    if not new:
+        return labelled
+    import narwhals
+
+    def series(name: Any, values: np.ndarray) -> Any:
+        return narwhals.new_series(name, values, backend=labelled.implementation)
+
+    if isinstance(labelled, narwhals.DataFrame):
+        return labelled.with_columns(*map(series, new, new.values()))
+    return labelled.to_frame().with_columns(series(labelled.name, *new.values()))[:, 0]
 
 
 def _carries_data(index: Any) -> bool:

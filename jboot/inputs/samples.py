@@ -1,86 +1,24 @@
-"""Arguments of a statistic, and samples: arguments whose rows are drawn together."""
+"""A sample: arguments whose rows are drawn together, and any labels of those rows."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
-from jboot.core import checks, trees
-from jboot.core.arrays import Array
+from jboot.core import checks
+from jboot.core.arrays import Array, is_traced, is_tracing
+from jboot.inputs.arguments import Argument
 from jboot.inputs.columns import Column
-from jboot.inputs.holders import Holder, hold
-
-
-@dataclasses.dataclass(frozen=True)
-class Argument:
-    """A pytree of holders with the same number of rows."""
-
-    structure: Any
-    holders: list[Holder]
-
-    @classmethod
-    def of(cls, tree: Any) -> "Argument":
-        names, leaves, structure = trees.flatten(tree, is_leaf=_is_holder)
-        argument = cls(structure, list(map(hold, names, leaves)))
-        if not argument.columns:
-            raise ValueError("The data have no columns.")
-        if len({len(column.values) for column in argument.columns}) > 1:
-            lengths = ", ".join(f"{c.name}: {len(c.values):,}" for c in argument.columns)
-            raise ValueError(
-                f"The columns of a table need the same number of rows, but have {lengths}. "
-                "For separate samples, pass a tuple: (a, b)."
-            )
-        return argument
-
-    @property
-    def columns(self) -> list[Column]:
-        return [column for holder in self.holders for column in holder.columns]
-
-    @property
-    def n(self) -> int:
-        return len(self.columns[0].values)
-
-    @property
-    def is_vector(self) -> bool:
-        """Whether this is a bare one-dimensional array or series, rather than a table."""
-        bare = self.structure.num_nodes == 1 and not self.holders[0].is_frame
-        return bare and self.columns[0].values.ndim == 1
-
-    def map(self, change: Callable[[Holder], Holder]) -> "Argument":
-        return Argument(self.structure, list(map(change, self.holders)))
-
-    def members(self) -> "list[Argument] | None":
-        """The members of a tuple; None for anything else."""
-        if (self.structure.node_data() or [None])[0] is not tuple:
-            return None
-        holders = iter(self.holders)
-        return [
-            Argument(child, [next(holders) for _ in range(child.num_leaves)])
-            for child in self.structure.children()
-        ]
-
-    def for_jax(self, arrays: Iterator[Any]) -> Any:
-        return self.structure.unflatten([holder.for_jax(arrays) for holder in self.holders])
-
-    def with_columns(self, columns: Iterator[Any]) -> Any:
-        """This structure around the next items, one for each column. Frames become dicts."""
-        return self.structure.unflatten([holder.with_columns(columns) for holder in self.holders])
-
-    def for_host(self, rows: np.ndarray) -> Any:
-        return self.structure.unflatten([holder.for_host(rows) for holder in self.holders])
+from jboot.inputs.holders import Holder
+from jboot.inputs.labels import Labels
 
 
 @dataclasses.dataclass(frozen=True)
 class Sample:
-    """Arguments whose rows are drawn together."""
-
     arguments: list[Argument]
-
-    @classmethod
-    def of_size(cls, n: int) -> "Sample":
-        """n rows with nothing in them."""
-        return cls([Argument.of(np.empty((n, 0)))])
+    labels: dict[str, Labels] = dataclasses.field(default_factory=dict)
 
     @property
     def n(self) -> int:
@@ -95,15 +33,68 @@ class Sample:
         """The numeric columns."""
         return [column.values for column in self.columns if column.is_numeric]
 
+    def matrix(self, user: str, strict: bool = True, booleans: bool = True) -> Array:
+        """The columns side by side: float64 NumPy, or JAX floats if any is traced.
+
+        Args:
+            user: Who is asking, for error messages.
+            strict: Whether a column that is not numeric is an error, or passed over.
+        """
+        for column in self.with_values(user).columns:
+            if strict and not column.is_numeric:
+                raise TypeError(
+                    f"{user} needs numbers, but {column.label} holds text, dates or objects "
+                    f"such as {column.values.flat[0]!r}. Convert it, or leave it out."
+                )
+        arrays = [array for array in self.arrays if booleans or array.dtype != bool]
+        if not arrays:
+            raise TypeError(f"{user} needs a column of numbers, and the data have none.")
+        if any(map(is_traced, arrays)):
+            xp, dtype = jnp, jnp.promote_types(jnp.result_type(*arrays, float), np.float32)
+        else:
+            xp, dtype = np, np.dtype(float)  # type: ignore[misc]
+        parts = [xp.asarray(array, dtype).reshape(self.n, -1) for array in arrays]
+        return parts[0] if len(parts) == 1 else xp.concatenate(parts, axis=1)
+
+    def with_values(self, user: str) -> "Sample":
+        if not any(column.width for column in self.columns):
+            raise ValueError(
+                f"{user} needs the data's values, and there are none. "
+                "To see its resamples, use jboot.resamples(data, …)."
+            )
+        return self
+
+    def for_user(self) -> list[Any]:
+        """The arguments, for a function of the user's that is called once."""
+        if is_tracing():
+            arrays = iter(self.arrays)
+            return [argument.for_jax(arrays) for argument in self.arguments]
+        return [argument.for_host(np.arange(self.n)) for argument in self.arguments]
+
     def map_arrays(self, change: Callable[[Column], Array]) -> "Sample":
         def change_holder(holder: Holder) -> Holder:
             columns = [Column(c.name, change(c)) if c.is_numeric else c for c in holder.columns]
             return Holder(columns, holder.labelled)
 
-        return dataclasses.replace(self, arguments=[a.map(change_holder) for a in self.arguments])
+        return Sample([argument.map(change_holder) for argument in self.arguments], self.labels)
 
     def select(self, rows: Array) -> "Sample":
-        return Sample([a.map(lambda holder: holder.select(rows)) for a in self.arguments])
+        return Sample(
+            [argument.map(lambda holder: holder.select(rows)) for argument in self.arguments],
+            {role: labels.select(rows) for role, labels in self.labels.items()},
+        )
+
+    def labelled(self, labels: dict[str, Labels]) -> "Sample":
+        """With labels for each role, looked up if they name a column."""
+        return Sample(self.arguments, {r: self._looked_up(r, each) for r, each in labels.items()})
+
+    def without(self, names: Collection[str]) -> "Sample":
+        if not names:
+            return self
+        return Sample([argument.without(names) for argument in self.arguments], self.labels)
+
+    def without_label_columns(self) -> "Sample":
+        return self.without([each.column for each in self.labels.values() if each.column])
 
     def check_size(self) -> None:
         if self.n < 2:
@@ -111,6 +102,21 @@ class Sample:
             raise ValueError(f"A sample has {found}, and resampling needs at least two.")
         checks.count("The number of rows", self.n)
 
-
-def _is_holder(node: Any) -> bool:
-    return node is None or isinstance(node, list)
+    def _looked_up(self, role: str, labels: Labels) -> Labels:
+        if (name := labels.column) is not None:
+            found = [
+                c for c in (argument.find(name) for argument in self.arguments) if c is not None
+            ]
+            if not found:
+                columns = [column.name for column in self.columns if column.name != ""]
+                raise ValueError(
+                    f"The {role} are to come from column {name!r}, but the data's columns are "
+                    f"{columns}. Name one of those, or pass the labels themselves."
+                )
+            labels = dataclasses.replace(Labels.of(found[0], labels.count), column=name)
+        if len(labels.codes) != self.n:
+            raise ValueError(
+                f"There are {len(labels.codes):,} labels of {role} for {self.n:,} rows. Give one "
+                "for each row. Independent samples each need theirs in a column, given by name."
+            )
+        return labels

@@ -1,76 +1,103 @@
 """The samplers that draw nothing: the original rows, and the jackknife's deletions."""
 
+import dataclasses
+from typing import Self
+
 import jax.numpy as jnp
 import numpy as np
-from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, bucket, ceil_div, is_tracing, pad_rows, take
+from jboot.core.arrays import Array, ceil_div, namespace, pad_rows, take
+from jboot.core.segments import inverse, pick
 from jboot.core.trees import static
-from jboot.schemes.sampler import Sampler, Weigher
+from jboot.inputs.labels import Labels
+from jboot.schemes.sampler import RowSampler, Sampler, Units
 
-# The jackknife leaves out single rows while that touches at most this many values. Beyond, it
+# The jackknife leaves out single units while that touches at most this many rows. Beyond, it
 # leaves out groups: with G of them, the acceleration has an error near 0.4 / G.
 _BUDGET = 10**6
 _FEWEST_GROUPS = 100
 
 
-class Original(Sampler):
+class Original(RowSampler):
     """Every replicate is the sample itself."""
+
+    rows: Array
+
+    @classmethod
+    def of(cls, n: int) -> Self:
+        return cls(n, n)
+
+    @property
+    def live(self) -> Array:
+        return self.rows
+
+    def with_capacity(self, rows: int) -> Self:
+        return dataclasses.replace(self, n=rows)
 
     def indices(self, replicate: Array) -> Array:
         return jnp.arange(self.n, dtype=jnp.int32)
 
     def weights(self, replicate: Array) -> Array:
-        return jnp.ones(self.n, jnp.int32)
+        return (self.indices(replicate) < self.rows).astype(jnp.int32)
 
     def resample(self, replicate: Array, arrays: list[Array]) -> list[Array]:
         return arrays
 
 
 class Deletions(Sampler):
-    """Replicate g leaves out the g-th run of `run` rows in `order`.
+    """Replicate g leaves out the g-th run of rows in `order`.
 
     The last run overlaps the one before it, so that all have one length and every row is in one.
     """
 
     order: Array
-    run: int = static()
+    places: Array
+    rows: Array
+    run: Array
+    kept: int = static()
+
+    has_rows = True
 
     @classmethod
-    def of(cls, n: int) -> "Deletions":
-        run = ceil_div(n, max(_BUDGET // n, _FEWEST_GROUPS))
-        # A frozen generator: the groups must not depend on the key or on NumPy's version.
-        order = np.arange(n) if run == 1 else np.random.RandomState(0x6A61636B).permutation(n)
-        return cls(n, order.astype(np.int32), run)
+    def of(cls, units: Units, rows: int) -> Self:
+        """Deletions of the units of a sample of `rows` rows."""
+        n = units.number
+        run = ceil_div(n, max(_BUDGET // rows, _FEWEST_GROUPS))
+        order = np.arange(n, dtype=np.int32) if run == 1 else _shuffled(n, units.strata)
+        return cls(n, order, inverse(order), n, run, n - run)
 
     @property
     def count(self) -> int:
-        return ceil_div(self.n, self.run)
+        return ceil_div(self.n, self.n - self.kept)
 
     @property
     def size(self) -> int:
-        return self.n - self.run
+        return self.kept
+
+    def with_capacity(self, rows: int) -> Self:
+        places = pad_rows(self.places, rows, fill=-1)
+        return dataclasses.replace(self, n=rows, order=None, places=places, kept=0)
 
     def indices(self, replicate: Array) -> Array:
-        kept = jnp.arange(self.size, dtype=jnp.int32)
-        start = _start(replicate, self.run, self.n)
-        places = jnp.where(kept < start, kept, kept + self.run)
-        return places if self.run == 1 else take(self.order, places)
+        kept, run = jnp.arange(self.kept, dtype=jnp.int32), self.n - self.kept
+        places = jnp.where(kept < self._start(replicate), kept, kept + run)
+        return places if run == 1 else take(self.order, places)
 
     def weights(self, replicate: Array) -> Array:
-        places = jnp.zeros(self.n, jnp.int32).at[self.order].set(np.arange(self.n, dtype=np.int32))
-        return _kept(places, self.run, self.n, replicate)
+        after = self.places - self._start(replicate)
+        return ((self.places >= 0) & ((after < 0) | (after >= self.run))).astype(jnp.int32)
 
-    def weigher(self) -> Weigher:
-        rows = self.n if is_tracing() else bucket(self.n)
-        places = pad_rows(np.argsort(self.order).astype(np.int32), rows, fill=-1)
-        return Weigher(Partial(_kept, places, self.run, self.n), rows)
+    def _start(self, replicate: Array) -> Array:
+        return jnp.minimum(replicate * self.run, self.rows - self.run).astype(jnp.int32)
 
 
-def _start(replicate: Array, run: Array, n: Array) -> Array:
-    return jnp.minimum(replicate * run, n - run).astype(jnp.int32)
-
-
-def _kept(places: Array, run: Array, n: Array, replicate: Array) -> Array:
-    start = _start(replicate, run, n)
-    return ((places >= 0) & ((places < start) | (places >= start + run))).astype(jnp.int32)
+def _shuffled(n: int, strata: Labels | None) -> Array:
+    """A random order, any run of which has its share of each stratum."""
+    # A frozen generator: the groups must not depend on the key or on NumPy's version.
+    order = np.random.RandomState(0x6A61636B).permutation(n).astype(np.int32)
+    if strata is None:
+        return order
+    shuffled = strata.select(order)
+    xp, sizes = namespace(shuffled.codes), shuffled.sizes()
+    within = inverse(shuffled.order()) - pick(xp.cumsum(sizes) - sizes, shuffled.codes)
+    return pick(order, xp.argsort((within + 0.5) / pick(sizes, shuffled.codes), stable=True))

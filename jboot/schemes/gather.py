@@ -10,6 +10,7 @@ from jboot.core.arrays import Array, bucket, ceil_div, is_tracing, pad_rows, pow
 from jboot.core.kernel import Kernel
 from jboot.core.trees import Value, static
 from jboot.draws import Stream
+from jboot.schemes.sampler import stream_of
 
 # With more columns than this, counting the rows and multiplying is faster.
 MOST_COLUMNS = 7
@@ -29,9 +30,21 @@ class Draws(Protocol):
     def by_word(self, stream: Stream, words: Array) -> list[Array]: ...
 
 
-def gather_sums(table: Array, draws: Draws, seed: Array, platform: str) -> Kernel:
-    """A kernel for the column sums of the drawn rows of `table`, and their number."""
-    words = ceil_div(draws.size, draws.lanes)
+def table_rows(n: int) -> int:
+    """Room for n rows and one more, padded so that nearby n share a compiled program."""
+    return n + 1 if is_tracing() else bucket(max(n, _SHORT) + 1)
+
+
+def gather_sums(
+    table: Array, draws: Draws, most: int, seed: Array, platform: str, total: Array = None
+) -> Kernel:
+    """A kernel for the column sums of the drawn rows of `table`, and the number of rows summed.
+
+    Args:
+        most: A bound on `draws.size`, which may be traced.
+        total: The number of rows summed, if that is not the number drawn.
+    """
+    words = ceil_div(most, draws.lanes)
     if platform == "cpu":
         # A short sample is vectorised across replicates. A long one is vectorised along its
         # rows, in few enough steps that float32 partial sums stay accurate.
@@ -41,48 +54,65 @@ def gather_sums(table: Array, draws: Draws, seed: Array, platform: str) -> Kerne
         # One step, which fuses into one reduction: a loop would launch a kernel for each.
         width, unroll = words if is_tracing() else bucket(words), 1
     # Draws past the end of a resample are pointed at a last row of zeros.
-    table = pad_rows(table, len(table) + 1 if is_tracing() else bucket(max(len(table), _SHORT) + 1))
-    touched = (
-        width * unroll * draws.lanes * table.shape[1] * table.dtype.itemsize
-        if platform == "cpu"
-        else 0
-    )
-    function = _GatherSums(table, draws, seed, width, unroll, looped=platform == "cpu")
-    return Kernel(function, max(touched, 64), draws.size * ceil_div(table.shape[1], 2))
+    table = pad_rows(table, table_rows(len(table)))
+    row_bytes = table.shape[1] * table.dtype.itemsize
+    if platform == "cpu":
+        touched = width * unroll * draws.lanes * row_bytes
+    else:
+        # XLA stores the rows drawn if several columns read them, and the words of short samples.
+        touched = 8 * (most if table.shape[1] > 1 or is_tracing() else min(width, 512))
+    steps = ceil_div(words, unroll * width) if platform == "cpu" else None
+    total = draws.size if total is None else total
+    function = _GatherSums(table, draws, seed, steps, total, width, unroll)
+    return Kernel(function, max(touched, 64), most * ceil_div(table.shape[1], 2))
 
 
 class _GatherSums(Value):
     table: Array
     draws: Draws
     seed: Array
+    steps: Array | None
+    total: Array
     width: int = static()
     unroll: int = static()
-    looped: bool = static()
 
     def __call__(self, replicate: Array) -> tuple[Array, Array]:
-        stream = Stream.from_seed(self.seed).child(replicate)
-        if self.looped:
-            steps = ceil_div(ceil_div(self.draws.size, self.draws.lanes), self.unroll * self.width)
-            # Differentiation would otherwise store every index.
-            step = jax.checkpoint(self._step) if isinstance(steps, int) else self._step
-            zeros = jnp.zeros((self.width, self.table.shape[1]), self.table.dtype)
-            partial = lax.fori_loop(0, steps, lambda i, sums: sums + step(stream, i), zeros)
-        else:
-            partial = self._step(stream, 0)
-        return partial.sum(axis=0), jnp.asarray(self.draws.size, self.table.dtype)
+        stream = stream_of(self.seed, replicate)
+        sums = self._at_once(stream) if self.steps is None else self._in_steps(stream, self.steps)
+        return sums, jnp.asarray(self.total, self.table.dtype)
 
-    def _step(self, stream: Stream, step: Array) -> Array:
-        first = jnp.asarray(step, jnp.uint32) * (self.unroll * self.width)
-        parts = [_word_sums(self, stream, first + i * self.width) for i in range(self.unroll)]
-        return sum(parts[1:], parts[0])
+    def _at_once(self, stream: Stream) -> Array:
+        # Draws go on the minor axis, the only one that a GPU reduces at full speed.
+        columns = self.table.shape[1]
+        wide = int if self.table.size >= 2**31 else jnp.int32
+        offsets = jnp.arange(columns, dtype=wide)[:, None]
+        entries = [rows.astype(wide) * columns + offsets for rows in self.rows(stream, 0)]
+        return _add([take(self.table.ravel(), each) for each in entries]).sum(axis=1)
+
+    def _in_steps(self, stream: Stream, steps: Array) -> Array:
+        def step(number: Array) -> Array:
+            first = jnp.asarray(number, jnp.uint32) * (self.unroll * self.width)
+            return _add([_tile(self, stream, first + i * self.width) for i in range(self.unroll)])
+
+        # Differentiation would otherwise store every index.
+        step = jax.checkpoint(step) if isinstance(steps, int) else step
+        zeros = jnp.zeros((self.width, self.table.shape[1]), self.table.dtype)
+        return lax.fori_loop(0, steps, lambda i, sums: sums + step(i), zeros).sum(axis=0)
+
+    def rows(self, stream: Stream, first: Array) -> list[Array]:
+        """The rows drawn by `width` words, one array for each lane."""
+        words = first + jnp.arange(self.width, dtype=jnp.uint32)
+        size, lanes = jnp.asarray(self.draws.size, jnp.uint32), self.draws.lanes
+        return [
+            jnp.where(words * lanes + lane < size, rows, len(self.table) - 1)
+            for lane, rows in enumerate(self.draws.by_word(stream, words))
+        ]
 
 
 @jax.jit
-def _word_sums(kernel: _GatherSums, stream: Stream, first: Array) -> Array:
-    words = first + jnp.arange(kernel.width, dtype=jnp.uint32)
-    size, zeros = jnp.asarray(kernel.draws.size, jnp.uint32), len(kernel.table) - 1
-    parts = [
-        take(kernel.table, jnp.where(words * kernel.draws.lanes + lane < size, rows, zeros))
-        for lane, rows in enumerate(kernel.draws.by_word(stream, words))
-    ]
+def _tile(kernel: _GatherSums, stream: Stream, first: Array) -> Array:
+    return _add([take(kernel.table, rows) for rows in kernel.rows(stream, first)])
+
+
+def _add(parts: list[Array]) -> Array:
     return sum(parts[1:], parts[0])

@@ -1,25 +1,30 @@
 """Efron's bootstrap: rows drawn independently, with replacement."""
 
 import dataclasses
+from typing import ClassVar, Self
 
 import jax.numpy as jnp
 
-from jboot.core.arrays import Array, bucket, is_tracing
+from jboot.core.arrays import Array, bucket
 from jboot.core.kernel import Kernel
 from jboot.core.trees import Value, static
 from jboot.draws import Stream, lanes_for
-from jboot.inputs import Sample
-from jboot.schemes.base import Scheme
+from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme
 from jboot.schemes.gather import MOST_COLUMNS, gather_sums
-from jboot.schemes.sampler import RandomSampler, Sampler, Weigher, tally
+from jboot.schemes.sampler import RowSampler, stream_of
 
 
-@dataclasses.dataclass(frozen=True)
-class IID(Scheme):
-    """The default: n of the n rows, with replacement (Efron 1979). For independent rows."""
+class IID(Scheme, Value):
+    """The default: n of the n rows, with replacement (Efron 1979). For independent rows.
 
-    def sampler(self, sample: Sample, seed: Array) -> Sampler:
-        return IndependentRows(sample.n, seed)
+    >>> jboot.indices(4, key=0, n_resamples=3, scheme=schemes.IID()).shape
+    (3, 4)
+    """
+
+    methods: ClassVar = WITH_JACKKNIFE
+
+    def bind(self, request: Request) -> Bound:
+        return Bound(IndependentRows.of(request.sample.n, request.seed))
 
 
 class Uniform(Value):
@@ -29,37 +34,41 @@ class Uniform(Value):
     size: Array
     lanes: int = static()
 
-    @classmethod
-    def of(cls, n: int, size: int) -> "Uniform":
-        return cls(n, size, lanes_for(n))
-
     def by_word(self, stream: Stream, words: Array) -> list[Array]:
         return stream.integers_by_word(words, self.n, self.lanes)
 
 
-class IndependentRows(RandomSampler):
-    def indices(self, replicate: Array) -> Array:
-        return self.stream(replicate).integers(self.n, self.size)
+class IndependentRows(RowSampler):
+    seed: Array
+    draws: Uniform
+    length: int = static()
 
-    def weigher(self) -> Weigher:
-        if is_tracing():
-            return super().weigher()
-        rows = bucket(self.n)
-        return Weigher(_Counts(Uniform.of(self.n, self.size), self.seed, rows), rows)
+    @classmethod
+    def of(cls, n: int, seed: Array, size: int | None = None) -> Self:
+        return cls(n, seed, Uniform(n, size or n, lanes_for(n)), size or n)
+
+    @property
+    def size(self) -> int:
+        return self.length
+
+    @property
+    def live(self) -> Array:
+        return self.draws.size
+
+    @property
+    def stands_for(self) -> Array:
+        return self.draws.n / self.draws.size
+
+    def with_capacity(self, rows: int) -> Self:
+        return dataclasses.replace(self, n=rows, length=min(bucket(self.length), rows))
+
+    def indices(self, replicate: Array) -> Array:
+        positions = jnp.arange(self.length, dtype=jnp.uint32)
+        return stream_of(self.seed, replicate).integers_at(
+            positions, self.draws.n, self.draws.lanes
+        )
 
     def sums(self, table: Array, platform: str) -> Kernel:
         if table.shape[1] > MOST_COLUMNS:
             return super().sums(table, platform)
-        return gather_sums(table, Uniform.of(self.n, self.size), self.seed, platform)
-
-
-class _Counts(Value):
-    draws: Uniform
-    seed: Array
-    rows: int = static()
-
-    def __call__(self, replicate: Array) -> Array:
-        stream = Stream.from_seed(self.seed).child(replicate)
-        positions = jnp.arange(self.rows, dtype=jnp.int32)
-        drawn = stream.integers_at(positions, self.draws.n, self.draws.lanes)
-        return tally(drawn, self.rows, (positions < self.draws.size).astype(jnp.int32))
+        return gather_sums(table, self.draws, self.length, self.seed, platform)

@@ -1,75 +1,149 @@
 """The forms in which statistics read a resample: rows, weights or sums."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, matmul, pad_rows, take
+from jboot.core.arrays import Array, bucket, is_tracing, matmul, pad_rows, take
 from jboot.core.kernel import Kernel
+from jboot.core.segments import segment_sum
 from jboot.core.trees import Value, static
 from jboot.draws import Stream
+from jboot.inputs.labels import Labels
 
 
-class Weigher(NamedTuple):
-    """A pytree function from a replicate's number to `rows` weights, zero past the sample's end."""
+class Units(NamedTuple):
+    """What the jackknife leaves out: rows, or clusters of them.
 
-    function: Callable[[Array], Array]
-    rows: int
+    Attributes:
+        of_row: Each row's unit, unless they are the rows themselves.
+        strata: Each unit's stratum, if any.
+        present: Which units have rows, where traced labels may leave some without.
+    """
+
+    number: int
+    of_row: Array | None = None
+    strata: Labels | None = None
+    present: Array | None = None
 
 
 class Sampler(Value):
     """Every resample of one sample of n rows, by number.
 
-    A subclass defines `indices`. The other forms follow from it, and may be overridden for speed.
+    Each form follows from `weights`, or in a `RowSampler` from `indices`, and may be overridden
+    for speed.
     """
 
     n: int = static()
 
+    has_rows: ClassVar[bool] = False
+    changes_values: ClassVar[bool] = False
+    sorts: ClassVar[bool] = False
+
     @property
-    def size(self) -> int:
-        """Rows in a resample."""
+    def size(self) -> int | None:
+        """Rows in a resample; None if that varies."""
         return self.n
 
-    def indices(self, replicate: Array) -> Array:
-        raise NotImplementedError
+    @property
+    def stands_for(self) -> Array:
+        """How many of the sample's rows each drawn row represents."""
+        return 1.0
+
+    @property
+    def units(self) -> Units:
+        return Units(self.n)
+
+    def over_units(self, sampler: "Sampler") -> "Sampler":
+        """A sampler of rows, from a sampler of units."""
+        return sampler
+
+    def padded(self) -> "Sampler":
+        """The same weights followed by zeros, so that nearby lengths share a compiled program."""
+        return self if is_tracing() else self.with_capacity(bucket(self.n))
+
+    def with_capacity(self, rows: int) -> Self:
+        return self
 
     def weights(self, replicate: Array) -> Array:
-        return tally(self.indices(replicate), self.n)
+        raise NotImplementedError
+
+    def indices(self, replicate: Array) -> Array:
+        raise TypeError(
+            "This scheme gives rows weights that are not whole numbers, so there are no resampled "
+            "rows. Use a built-in statistic, or write yours as jboot.weighted(lambda x, weights: …)"
+            "; jboot.weights shows the weights."
+        )
 
     def resample(self, replicate: Array, arrays: list[Array]) -> list[Array]:
         rows = self.indices(replicate)
         return [take(array, rows) for array in arrays]
 
-    def weigher(self) -> Weigher:
-        """`weights`, padded if that lets samples of other lengths share a compiled program."""
-        return Weigher(Partial(type(self).weights, self), self.n)
+    def outline(self, replicate: Array) -> Array:
+        """Something of fixed shape from which `expand` gives the rows, whose number may vary."""
+        return self.indices(replicate)
+
+    def expand(self, outline: np.ndarray) -> np.ndarray:
+        return outline
+
+    def totals(self, replicate: Array, cells: Array, count: int) -> Array:
+        """The weight that falls in each of `count` cells, for each way of putting rows in cells."""
+        weights = self.weights(replicate)
+        return jnp.stack([segment_sum(weights, each, count) for each in cells])
 
     def sums(self, table: Array, platform: str) -> Kernel:
         """A kernel for the column sums of the resampled `table`, and the number of rows summed."""
-        weights, rows = self.weigher()
-        function = Partial(_weighted_sums, weights, pad_rows(table, rows))
+        sampler = self.padded()
+        function = Partial(_weighted_sums, sampler, pad_rows(table, sampler.n))
         # A product with many columns is only efficient over many replicates at once.
-        footprint = rows * table.dtype.itemsize // min(table.shape[1], 16)
-        return Kernel(function, footprint, rows * (4 + table.shape[1] // 16))
+        sharing = min(table.shape[1], 32) if platform == "cpu" else 1
+        footprint = 2 * sampler.n * table.dtype.itemsize // sharing
+        return Kernel(function, footprint, sampler.n * (4 + table.shape[1] // 64), self.sorts)
 
 
-class RandomSampler(Sampler):
-    seed: Array
+class RowSampler(Sampler):
+    """A resample is a list of rows."""
 
-    def stream(self, replicate: Array) -> Stream:
-        return Stream.from_seed(self.seed).child(replicate)
+    has_rows: ClassVar[bool] = True
+
+    @property
+    def live(self) -> Array:
+        """How many of `indices` count. The rest are padding."""
+        return self.size
+
+    def weights(self, replicate: Array) -> Array:
+        return self._tally(self.indices(replicate), self.n)
+
+    def totals(self, replicate: Array, cells: Array, count: int) -> Array:
+        rows = self.indices(replicate)
+        return jax.vmap(lambda each: self._tally(take(each, rows), count))(cells)
+
+    def _tally(self, codes: Array, count: int) -> Array:
+        # In integers, since a GPU adds floats in no fixed order.
+        real = jnp.arange(len(codes), dtype=jnp.int32) < self.live
+        return segment_sum(real.astype(jnp.int32), codes, count)
 
 
-def tally(rows: Array, n: int, amount: Array = 1) -> Array:
-    """How often each of n rows occurs. Integer, since a GPU adds floats in no fixed order."""
-    counts = jnp.zeros(n, jnp.int32).at[rows]
-    return counts.add(amount, mode="promise_in_bounds", wrap_negative_indices=False)
+class ValueSampler(Sampler):
+    """A resample has new values, and every row has weight 1. A subclass defines `resample`."""
+
+    changes_values: ClassVar[bool] = True
+
+    def weights(self, replicate: Array) -> Array:
+        return jnp.ones(self.n, jnp.int32)
+
+    def indices(self, replicate: Array) -> Array:
+        """The rows that supply any columns that are not numbers."""
+        return jnp.arange(self.n, dtype=jnp.int32)
 
 
-def _weighted_sums(
-    weigh: Callable[[Array], Array], table: Array, replicate: Array
-) -> tuple[Array, Array]:
-    weights = weigh(replicate)
-    return matmul(weights.astype(table.dtype), table), weights.sum().astype(table.dtype)
+def stream_of(seed: Array, replicate: Array) -> Stream:
+    return Stream.from_seed(seed).child(replicate)
+
+
+def _weighted_sums(sampler: Sampler, table: Array, replicate: Array) -> tuple[Any, Any]:
+    weights = sampler.weights(replicate).astype(table.dtype)
+    return matmul(weights, table), weights.sum()

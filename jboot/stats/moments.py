@@ -5,7 +5,8 @@ from jax.tree_util import Partial
 
 from jboot.core.arrays import Array, constant, magnitude, namespace, safe_sqrt
 from jboot.inputs import Argument
-from jboot.stats.base import Builtin, Fit, OnPairs
+from jboot.stats.base import Builtin, OnPairs
+from jboot.stats.fit import Fit
 from jboot.stats.sums import Sums, centred, side_by_side
 
 

@@ -1,21 +1,26 @@
 """Medians and quantiles."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
 from jboot.core.arrays import Array, is_traced, namespace, pad_rows, take
 from jboot.core.kernel import Kernel
-from jboot.draws import Stream
+from jboot.core.layout import Layout
+from jboot.core.segments import running_total
 from jboot.draws.order import adjacent_order_statistics
 from jboot.inputs import Argument
+from jboot.schemes.gather import table_rows
 from jboot.schemes.independent import IndependentRows
-from jboot.schemes.sampler import Sampler
-from jboot.stats.base import Builtin, Fit, changes, padded, per_column
+from jboot.schemes.sampler import Sampler, Units, stream_of
+from jboot.stats.base import Builtin, per_column
+from jboot.stats.fit import Fit, changes
+from jboot.stats.ordered import InOrder
 
 
 class Quantile(Builtin):
@@ -29,9 +34,7 @@ class Quantile(Builtin):
 
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         # Values are computed as (probability, column), and listed one array of a table at a time.
-        widths = [column.width for column in arguments[0].columns]
-        entries = np.arange(self.q.size * sum(widths), dtype=np.int32).reshape(self.q.size, -1)
-        listed = np.concatenate(np.split(entries, np.cumsum(widths)[:-1], axis=1), axis=None)
+        listed = Layout.of(per_column(arguments[0])).stacking_order(self.q.size).astype(np.int32)
         return _Quantiles(columns, dtype, self.q.ravel(), listed)
 
 
@@ -59,23 +62,14 @@ def quantile(q: Any) -> Quantile:
 median = Quantile(np.array(0.5), "median")
 
 
-class _Quantiles(Fit):
+class _Quantiles(InOrder):
     def __init__(self, columns: list[Array], dtype: np.dtype, q: Array, listed: Array) -> None:
-        super().__init__(columns, dtype)
-        self.matrix, self.xp = columns[0], namespace(columns[0])
+        super().__init__(columns[0], dtype)
         self.q, self.listed = q, listed
         self.probabilities = tuple(q[listed // self.matrix.shape[1]].tolist())
 
-    @functools.cached_property
-    def ascending(self) -> Array:
-        return self.xp.sort(self.matrix, axis=0)
-
     def weighted(self, rows: int) -> Callable[[Array], Array]:
-        order = self.xp.argsort(self.matrix, axis=0).astype(np.int32)
-        values = pad_rows(self.ascending, rows).T
-        # Padding points at the last row, which is itself padding and has no weight.
-        order = pad_rows(order, rows, fill=rows - 1).T
-        return Partial(_weighted, values, order, self.q, self.listed)
+        return Partial(_weighted, pad_rows(self.ascending, self.n_cells).T, self.q, self.listed)
 
     def estimate(self) -> Array:
         lower, fraction = self._ranks(self.n)
@@ -85,15 +79,18 @@ class _Quantiles(Fit):
         return self.xp.where(self.xp.isnan(self.ascending[-1]), np.nan, value).ravel()[self.listed]
 
     def kernel(self, sampler: Sampler, platform: str, alone: bool) -> Kernel:
-        if not (alone and type(sampler) is IndependentRows and self.matrix.shape[1] == 1):
+        whole = alone and sampler.size == self.n and self.matrix.shape[1] == 1
+        if not (whole and isinstance(sampler, IndependentRows)):
             return super().kernel(sampler, platform, alone)
         lower, fraction = self._ranks(self.n)
         ranks, which = np.unique(lower, return_inverse=True)
-        tables = self.narrow((padded(self.ascending[:, 0]), fraction))
+        tables = self.narrow((pad_rows(self.ascending[:, 0], table_rows(self.n)), fraction))
         function = Partial(_from_order_statistics, sampler.seed, self.n, ranks, which, *tables)
         return Kernel(function, 256 * len(ranks), 400 * len(ranks))
 
-    def leave_one_out(self) -> Array:
+    def leave_out(self, units: Units) -> Array | None:
+        if units.of_row is not None:
+            return None
         lower, fraction = self._ranks(self.n - 1)
         left_out = self.matrix[:, None, :]
 
@@ -128,22 +125,32 @@ def _from_order_statistics(
     fraction: Array,
     replicate: Array,
 ) -> Array:
-    stream = Stream.from_seed(seed).child(replicate)
+    stream = stream_of(seed, replicate)
     pairs = take(ascending, take(adjacent_order_statistics(stream, n, ranks, float), which))
     return _between(pairs[:, 0], pairs[:, 1], fraction)
 
 
-def _weighted(ascending: Array, order: Array, q: Array, listed: Array, weights: Array) -> Array:
+def _weighted(ascending: Array, q: Array, listed: Array, weights: Array) -> Array:
     """Lay the rows end to end, each as long as its weight, and average over a window of length 1.
 
     With whole weights that is NumPy's interpolation on the repeated rows. With others it is
-    continuous in the weights.
+    continuous in the weights. Arrays have one row for each column of the data.
     """
     xp = namespace(ascending, weights)
-    ordered = weights[order] if xp is np else take(weights, order)
-    ends = xp.cumsum(ordered, axis=1)
-    start = (xp.maximum(ends[:, -1:] - 1, 0) * q[:, None, None]).astype(ascending.dtype)
-    share = xp.clip(ends - start, 0, 1) - xp.clip(ends - ordered - start, 0, 1)
+    weights = weights.astype(ascending.dtype) if weights.dtype.kind == "f" else weights
+    ends = running_total(weights, ascending.dtype)
+    start = xp.maximum(ends[:, -1:] - 1, 0) * q[:, None, None]
+    if xp is not np and weights.dtype.kind == "i":
+        return jax.vmap(_of_counts, (0, 0, 1), 1)(ascending, ends, start[..., 0]).ravel()[listed]
+    share = xp.clip(ends - start, 0, 1) - xp.clip(ends - weights - start, 0, 1)
     least = xp.where(share > 0, ascending, math.inf).min(axis=-1, keepdims=True)
     excess = xp.where((share > 0) & (ascending != least), ascending - least, 0)
     return (least[..., 0] + (excess * share).sum(axis=-1) / share.sum(axis=-1)).ravel()[listed]
+
+
+def _of_counts(ascending: Array, ends: Array, positions: Array) -> Array:
+    """The same for whole weights, where the window meets two rows at most."""
+    below = jnp.floor(positions)
+    ranks = jnp.stack([below, jnp.minimum(below + 1, ends[-1] - 1)])
+    lower, upper = take(ascending, jnp.searchsorted(ends, ranks, side="right"))
+    return _between(lower, upper, positions - below)

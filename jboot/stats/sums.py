@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
 from jboot.core.arrays import Array, constant, fused, magnitude, matmul, namespace, pad_rows
 from jboot.core.kernel import Kernel
-from jboot.schemes.sampler import Sampler
-from jboot.stats.base import Fit, changes
+from jboot.core.segments import segment_sum, tally
+from jboot.schemes.sampler import Sampler, Units
+from jboot.stats.fit import Fit, changes
 
 # Past this many rows, leaving one out changes a float32 sum by too few bits to measure.
 _RESOLVED_IN_FLOAT32 = 4096
@@ -25,7 +27,7 @@ class Sums(Fit):
     def __init__(
         self, table: Array, finish: Callable[[Array, Array], Array], origin: Array, dtype: np.dtype
     ) -> None:
-        super().__init__([table], dtype)
+        super().__init__(len(table), dtype)
         self.table, self.finish, self.origin = table, finish, origin
         self.totals = column_sums(table)
 
@@ -37,13 +39,19 @@ class Sums(Fit):
 
     def kernel(self, sampler: Sampler, platform: str, alone: bool) -> Kernel:
         sums = sampler.sums(self.narrow(self.table), platform)
-        return sums._replace(function=Partial(_from_sums, self.narrow(self.finish), sums.function))
+        factor = namespace(sampler.stands_for).asarray(sampler.stands_for, self.dtype)
+        function = Partial(_from_sums, self.narrow(self.finish), sums.function, factor)
+        return sums._replace(function=function)
 
-    def leave_one_out(self) -> Array:
-        if self.table.dtype == np.float64 or self.n <= _RESOLVED_IN_FLOAT32:
-            return changes(self.finish(self.totals - self.table, self.n - 1.0), self.estimate())
-        _, change = jax.linearize(self.finish, self.totals, self.table.dtype.type(self.n))
-        return -jax.vmap(change, (0, None))(self.table, self.table.dtype.type(1))
+    def leave_out(self, units: Units) -> Array:
+        parts, sizes = self.table, self.table.dtype.type(1)
+        if units.of_row is not None:
+            parts = segment_sum(parts, units.of_row, units.number)
+            sizes = tally(units.of_row, units.number).astype(parts.dtype)[:, None]
+        if parts.dtype == np.float64 or units.number <= _RESOLVED_IN_FLOAT32:
+            return changes(self.finish(self.totals - parts, self.n - sizes), self.estimate())
+        _, change = jax.linearize(self.finish, self.totals, parts.dtype.type(self.n))
+        return -jax.vmap(change)(parts, jnp.broadcast_to(sizes, (len(parts), 1))[:, 0])
 
 
 @fused
@@ -75,5 +83,6 @@ def _from_weights(finish: Callable[..., Array], table: Array, weights: Array) ->
     return finish(matmul(weights, table), weights.sum())
 
 
-def _from_sums(finish: Callable[..., Array], sums: Callable[[Array], Any], replicate: Array) -> Any:
-    return finish(*sums(replicate))
+def _from_sums(finish: Any, sums: Callable[[Array], Any], factor: Array, replicate: Array) -> Array:
+    totals, count = sums(replicate)
+    return finish(totals * factor, count * factor)

@@ -61,7 +61,7 @@ def test_one_core_gives_the_same_replicates():
         (10**6, "np.mean", 300),
         (10**6, "lambda x: x.std()", 300),
         (10**5, "jboot.host(np.max)", 2000),
-        (1500, "lambda x: jnp.sort(jnp.abs(x[:, None] - x).ravel())[9]", 200),
+        (300, "lambda x: jnp.sort(jnp.abs(x[:, None] - x).ravel())[9]", 2500),
     ],
 )
 def test_memory_is_flat(n, statistic, n_resamples):

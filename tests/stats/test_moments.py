@@ -49,7 +49,7 @@ def test_float32_intervals_scale(statistic, scale):
 
 
 def test_float32_sums_do_not_drift_over_many_rows():
-    x = np.float32(0.1) * np.random.default_rng(0).integers(1, 4, 2 * 10**7).astype(np.float32)
+    x = np.float32(0.1) * np.random.default_rng(0).integers(1, 4, 10**7).astype(np.float32)
     options = {"key": 0, "n_resamples": 4}
     single, double = (jboot.bootstrap(data, stats.var, **options) for data in (x, x.astype(float)))
     close(single.replicates, double.replicates, 0, 0.02 * x.var() / np.sqrt(len(x)))

@@ -2,44 +2,59 @@
 
 from collections.abc import Sequence
 
-import jax.numpy as jnp
 import numpy as np
 
-from jboot.core.arrays import Array, is_traced, is_tracing, widest_precision
-from jboot.engine import Engine
-from jboot.inference.evaluators.base import Evaluator
+from jboot.core.arrays import Array, is_traced, widest_precision
+from jboot.core.kernel import Kernel
+from jboot.inference.evaluators.base import Evaluator, Setting, by_unit
+from jboot.inference.evaluators.compiled import CompiledEvaluator
+from jboot.inference.influence import Jackknife
 from jboot.inputs import Data
-from jboot.schemes.sampler import Sampler
+from jboot.schemes.sampler import Sampler, Units
 from jboot.stats.base import Builtin
+from jboot.stats.functions import Function
 
 
 class BuiltinEvaluator(Evaluator):
-    def __init__(self, statistic: Builtin, data: Data, engine: Engine) -> None:
-        super().__init__(data, engine)
-        xp = jnp if is_tracing() else np
-        self.fit, self.layout = statistic.prepare(data.arguments, data.precision.dtype, xp)
-        if len(data.samples) > 1:
-            raise ValueError(f"{statistic!r} is computed on rows, so it cannot take paired=False.")
+    def __init__(self, statistic: Builtin, data: Data, setting: Setting) -> None:
+        data = data.with_samples([sample.without_label_columns() for sample in data.samples])
+        super().__init__(data, setting)
         if not statistic.accepts_infinity:
             _refuse_infinity(statistic, data)
-        self.name, self.probabilities = statistic.name, self.fit.probabilities
+        self.fit, self.layout = statistic.prepare(data.arguments, data.precision.dtype)
+        if len(data.samples) > 1:
+            raise ValueError(f"{statistic!r} is computed on rows, so it cannot take paired=False.")
+        self.statistic, self.name = statistic, statistic.name
+        self.failure_hint, self.probabilities = statistic.failure_hint, self.fit.probabilities
         self.origin, self.estimate = self.fit.origin, self.fit.estimate()
 
-    def replicates(self, samplers: Sequence[Sampler], numbers: range, alone: bool = False) -> Array:
-        kernel = self.fit.kernel(samplers[0], self.engine.platform, alone)
+    def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
+        if samplers[0].changes_values:
+            plain = CompiledEvaluator(Function(self.statistic), self.data, self.setting)
+            return (plain.replicates(samplers, numbers) - self.origin).astype(self.fit.dtype)
+        kernel = self.kernel(samplers[0])
         # A kernel sets its own floating-point type, and x64 makes its random words faster.
         with widest_precision():
             return self.engine.run(kernel, numbers).astype(self.fit.dtype, copy=False)
 
-    def jackknife(self, sample: int) -> Array:
-        closed_form = self.fit.leave_one_out()
-        return super().jackknife(sample) if closed_form is None else closed_form
+    def kernel(self, sampler: Sampler) -> Kernel:
+        return self.fit.kernel(sampler, self.engine.platform, self.setting.alone)
+
+    def influence(self, sample: int) -> Array | None:
+        return self.fit.leave_out(Units(self.fit.n))
+
+    def jackknife(self, sample: int, sampler: Sampler) -> Jackknife:
+        closed_form = self.fit.leave_out(sampler.units)
+        if closed_form is None:
+            return super().jackknife(sample, sampler)
+        return by_unit(closed_form, sampler)
 
 
 def _refuse_infinity(statistic: Builtin, data: Data) -> None:
     for column in data.samples[0].columns:
-        if not is_traced(column.values) and (count := np.isinf(column.values).sum()):
+        values = column.values
+        if values.dtype.kind == "f" and not is_traced(values) and np.isinf(values).any():
             raise ValueError(
-                f"{statistic!r} is undefined with infinite values, and there are {count:,} in "
-                f"{column.label}. Drop those rows, or use a quantile."
+                f"{statistic!r} is undefined with infinite values, and there are "
+                f"{np.isinf(values).sum():,} in {column.label}. Drop those rows, or use a quantile."
             )

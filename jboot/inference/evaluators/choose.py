@@ -6,11 +6,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jboot import stats
-from jboot.engine import Engine
-from jboot.inference.evaluators.base import Evaluator
+from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inference.evaluators.builtin import BuiltinEvaluator
 from jboot.inference.evaluators.combined import DifferenceEvaluator, SeveralEvaluator
 from jboot.inference.evaluators.functions import function_evaluator
+from jboot.inference.evaluators.two_values import TwoValuesEvaluator
 from jboot.inputs import Data, Sample
 from jboot.stats.base import Builtin
 from jboot.stats.differences import Difference
@@ -23,20 +23,22 @@ _TWINS = {
 }
 
 
-def evaluator_for(statistic: Any, data: Data, engine: Engine) -> Evaluator:
+def evaluator_for(statistic: Any, data: Data, setting: Setting) -> Evaluator:
     if isinstance(statistic, dict):
         if not statistic:
             raise ValueError("The dict of statistics is empty.")
-        parts = {name: evaluator_for(part, data, engine) for name, part in statistic.items()}
-        return SeveralEvaluator(parts, data, engine)
+        each = setting.shared() if len(statistic) > 1 else setting
+        parts = {name: evaluator_for(part, data, each) for name, part in statistic.items()}
+        return SeveralEvaluator(parts, data, setting)
     if isinstance(statistic, Difference):
-        return _difference(statistic, data, engine)
+        return _difference(statistic, data, setting)
     # On a matrix NumPy's functions reduce over everything, and the built-ins by column.
     if all(argument.is_vector for argument in data.arguments):
         statistic = _TWINS.get(id(statistic), statistic)
     if isinstance(statistic, Builtin):
-        return BuiltinEvaluator(statistic, data, engine)
-    return function_evaluator(as_function(statistic), data, engine)
+        shortcut = TwoValuesEvaluator.if_suited(statistic, data, setting)
+        return shortcut or BuiltinEvaluator(statistic, data, setting)
+    return function_evaluator(as_function(statistic), data, setting)
 
 
 def draws_rows_together(statistic: Any) -> bool:
@@ -46,12 +48,17 @@ def draws_rows_together(statistic: Any) -> bool:
     return isinstance(statistic, Builtin) and len(statistic.parameters) > 1
 
 
-def _difference(statistic: Difference, data: Data, engine: Engine) -> Evaluator:
+def _difference(statistic: Difference, data: Data, setting: Setting) -> Evaluator:
     if len(data.arguments) != 2:
         raise TypeError(
             f"{statistic!r} compares two samples, given as a tuple (a, b), but the data have "
             f"{len(data.arguments)} member(s)."
         )
-    halves = [Data([Sample(a.members() or [a])], data.precision) for a in data.arguments]
-    a, b = (evaluator_for(statistic.statistic, half, engine) for half in halves)
-    return DifferenceEvaluator(statistic, a, b, data, engine)
+    halves = [
+        data.with_samples([Sample(argument.members() or [argument], sample.labels)])
+        for sample in data.samples
+        for argument in sample.arguments
+    ]
+    each = setting.shared() if len(data.samples) == 1 else setting
+    a, b = (evaluator_for(statistic.statistic, half, each) for half in halves)
+    return DifferenceEvaluator(statistic, a, b, data, setting)

@@ -7,44 +7,63 @@ and still sees the same resamples as the others.
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from jboot.core.arrays import Array, namespace
 from jboot.core.layout import Layout
-from jboot.engine import Engine
-from jboot.inference.evaluators.base import Evaluator
+from jboot.inference.evaluators.base import Evaluator, Setting
+from jboot.inference.evaluators.functions import function_evaluator
+from jboot.inference.influence import Jackknife
 from jboot.inputs import Data
+from jboot.schemes.block_length import squared_deviations
 from jboot.schemes.sampler import Sampler
 from jboot.stats.differences import Difference
+from jboot.stats.functions import Function
 
 
 class SeveralEvaluator(Evaluator):
     """A dict of statistics."""
 
-    def __init__(self, parts: dict[Any, Evaluator], data: Data, engine: Engine) -> None:
-        super().__init__(data, engine)
+    def __init__(self, parts: dict[Any, Evaluator], data: Data, setting: Setting) -> None:
+        super().__init__(data, setting)
         self.parts = list(parts.values())
         self.layout = Layout.of({name: part.layout.slots() for name, part in parts.items()})
         self.estimate = _joined([part.estimate for part in self.parts])
-        xp = namespace(self.estimate)
-        self.origin = _joined([xp.zeros_like(part.estimate) + part.origin for part in self.parts])
+        self.origin = _joined(
+            [np.zeros(part.layout.size, "f4") + part.origin for part in self.parts]
+        )
+        self.failure_hint = " ".join(dict.fromkeys(p.failure_hint for p in self.parts)).strip()
         self.probabilities = tuple(
             q for part in self.parts for q in part.probabilities or [None] * part.layout.size
         )
 
-    def replicates(self, samplers: Sequence[Sampler], numbers: range, alone: bool = False) -> Array:
-        alone = alone and len(self.parts) == 1
-        return _joined([part.replicates(samplers, numbers, alone) for part in self.parts])
+    def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
+        return _joined([part.replicates(samplers, numbers) for part in self.parts])
 
-    def acceleration(self) -> Array:
-        values = _joined([part.acceleration() for part in self.parts])
+    def influence(self, sample: int) -> Array | None:
+        parts = [part.influence(sample) for part in self.parts]
+        if all(part is not None for part in parts):
+            return _joined(parts)
+        known = [part for part in parts if part is not None]
+        return (
+            _joined(
+                [*known, squared_deviations(self.data.samples[sample].matrix("", strict=False))]
+            )
+            if known
+            else None
+        )
+
+    def acceleration(self, samplers: Sequence[Sampler]) -> Array:
+        values = _joined([part.acceleration(samplers) for part in self.parts])
         self.has_jackknife = all(part.has_jackknife for part in self.parts)
         return values
 
 
 class DifferenceEvaluator(Evaluator):
     def __init__(
-        self, statistic: Difference, a: Evaluator, b: Evaluator, data: Data, engine: Engine
+        self, statistic: Difference, a: Evaluator, b: Evaluator, data: Data, setting: Setting
     ) -> None:
-        super().__init__(data, engine)
+        super().__init__(data, setting)
         if a.layout != b.layout:
             raise ValueError(
                 f"{statistic!r} needs the same output from both samples, but they give "
@@ -52,26 +71,47 @@ class DifferenceEvaluator(Evaluator):
             )
         self.statistic, self.a, self.b = statistic, a, b
         self.paired = len(data.samples) == 1
-        self.layout, self.probabilities = a.layout, a.probabilities
+        self.layout, self.probabilities, self.failure_hint = (
+            a.layout,
+            a.probabilities,
+            a.failure_hint,
+        )
         self.name = ("lift" if statistic.relative else "difference") + f" in {a.name}" * bool(
             a.name
         )
         self.origin = statistic.origin(a.origin, b.origin)
         self.estimate = statistic.contrast(a.origin, a.estimate, b.origin, b.estimate)
 
-    def replicates(self, samplers: Sequence[Sampler], numbers: range, alone: bool = False) -> Array:
-        alone = alone and not self.paired
-        a = self.a.replicates(samplers[:1], numbers, alone)
-        b = self.b.replicates(samplers[-1:], numbers, alone)
+    def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
+        if self.paired and samplers[0].changes_values:
+            # New values are made for both members at once.
+            data = self.data.with_samples([self.data.samples[0].without_label_columns()])
+            whole = function_evaluator(Function(self.statistic), data, self.setting)
+            values = whole.replicates(samplers, numbers)
+            return (values - self.origin).astype(values.dtype)
+        a = self.a.replicates(samplers[:1], numbers)
+        b = self.b.replicates(samplers[-1:], numbers)
         return self.statistic.contrast(self.a.origin, a, self.b.origin, b).astype(a.dtype)
 
-    def jackknife(self, sample: int) -> Array:
-        a, b = self.a, self.b
-        change_a = a.jackknife(0) if self.paired or sample == 0 else 0.0
-        change_b = b.jackknife(0) if self.paired or sample == 1 else 0.0
-        return self.statistic.change(
-            a.origin + a.estimate, change_a, b.origin + b.estimate, change_b
+    def influence(self, sample: int) -> Array | None:
+        a, b = (
+            part.influence(0) if self._moves(part, sample) else 0.0 for part in (self.a, self.b)
         )
+        return None if a is None or b is None else self._change(a, b)
+
+    def jackknife(self, sample: int, sampler: Sampler) -> Jackknife:
+        a, b = (
+            part.jackknife(0, sampler) if self._moves(part, sample) else Jackknife(0.0)
+            for part in (self.a, self.b)
+        )
+        return (b if sample else a)._replace(changes=self._change(a.changes, b.changes))
+
+    def _moves(self, part: Evaluator, sample: int) -> bool:
+        return self.paired or part is (self.a, self.b)[sample]
+
+    def _change(self, change_a: Array, change_b: Array) -> Array:
+        a, b = (part.origin + part.estimate for part in (self.a, self.b))
+        return self.statistic.change(a, change_a, b, change_b)
 
 
 def _joined(parts: list[Array]) -> Array:

@@ -1,83 +1,107 @@
 """Evaluating a user's JAX function: traced once for each call, and batched by the engine."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array
+from jboot.core.arrays import Array, bucket, is_tracing, pad_rows
 from jboot.core.kernel import Kernel
 from jboot.core.layout import Layout, ravel
 from jboot.core.tracing import Traced, trace
-from jboot.engine import Engine
-from jboot.inference.evaluators import presorted
-from jboot.inference.evaluators.base import Evaluator
+from jboot.inference.evaluators import presorted, ragged
+from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inputs import Data
 from jboot.schemes.sampler import Sampler
 from jboot.stats.functions import Function
+
+# For each sample, its numeric columns.
+Arrays = list[list[Array]]
 
 
 class CompiledEvaluator(Evaluator):
     """Constructing one traces the function, and raises whatever that raises."""
 
-    def __init__(self, statistic: Function, data: Data, engine: Engine) -> None:
-        super().__init__(data, engine)
+    def __init__(self, statistic: Function, data: Data, setting: Setting) -> None:
+        super().__init__(data, setting)
         self.statistic, self.name = statistic, statistic.name
         self.arrays = [sample.arrays for sample in data.samples]
-        self._traces: dict[tuple[int, ...], Traced] = {}
-        self.function = self._traced(self.originals())
+        self._traces: dict[Hashable, Traced] = {}
+        self.function = self.traced(self.prepared(self.arrays, self.originals())[0])
 
     @functools.cached_property
     def estimate(self) -> Array:
-        return self.at([slice(None)] * len(self.arrays))
+        return self._run(self.arrays, self.originals(), range(1))[0]
 
-    def at(self, rows: list[Any]) -> Array:
-        """The values on chosen rows of each sample, with all weights 1."""
+    def at(self, rows: list[np.ndarray]) -> Array:
+        """The values on n chosen rows of each sample, with all weights 1."""
         arrays = [[x[chosen] for x in xs] for xs, chosen in zip(self.arrays, rows, strict=True)]
-        return self._run(self.function, self.originals(), arrays, range(1))[0]
+        return self._run(arrays, self.originals(), range(1))[0]
 
-    def replicates(self, samplers: Sequence[Sampler], numbers: range, alone: bool = False) -> Array:
-        return self._run(self._traced(samplers), samplers, self.arrays, numbers)
-
-    def _run(
-        self, function: Traced, samplers: Sequence[Sampler], arrays: list[Any], numbers: range
-    ) -> Array:
-        if self.statistic.takes_weights:
-            unit = np.ones((), self.data.precision.dtype)
-            call = Partial(_on_weights, function, list(samplers), arrays, unit)
-            drawn = unit.itemsize * sum(sampler.n for sampler in samplers)
-        else:
-            columns = [array for sample in arrays for array in sample]
-            with self.data.precision.context():
-                to_rank = presorted.columns_sorted_by(function.program)
-            ranked = {number: presorted.Ranked.of(columns[number]) for number in to_rank}
-            call = Partial(_on_resamples, function, list(samplers), arrays, ranked)
-            drawn = sum(array.nbytes for sample in arrays for array in sample)
-        program = function.program
-        kernel = Kernel(
-            call, max(drawn, program.footprint), drawn // 4 + program.cost, program.sorts
-        )
+    def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
+        if (
+            self.statistic.takes_weights
+            or all(s.size is not None for s in samplers)
+            or is_tracing()
+        ):
+            return self._run(self.arrays, samplers, numbers)
         with self.data.precision.context():
+            return ragged.replicates(self, samplers, numbers)
+
+    def prepared(self, arrays: Arrays, samplers: Sequence[Sampler]) -> tuple[Arrays, list[Sampler]]:
+        return arrays, list(samplers)
+
+    def traced(self, arrays: Arrays) -> Traced:
+        """The function for arrays of these shapes and types."""
+        key = tuple((x.shape, x.dtype) for sample in arrays for x in sample)
+        if key not in self._traces:
+            shapes = [[jax.ShapeDtypeStruct(x.shape, x.dtype) for x in xs] for xs in arrays]
+            dtype = self.data.precision.dtype
+            weights = (
+                [jax.ShapeDtypeStruct(xs[0].shape[:1], dtype) for xs in arrays]
+                if self.statistic.takes_weights
+                else []
+            )
+            with self.data.precision.context():
+                self._traces[key] = trace(self._flat, shapes, weights)
+        return self._traces[key]
+
+    def _run(self, arrays: Arrays, samplers: Sequence[Sampler], numbers: range) -> Array:
+        arrays, samplers = self.prepared(arrays, samplers)
+        with self.data.precision.context():
+            seen = [self._seen(s, xs) for s, xs in zip(samplers, arrays, strict=True)]
+            function = self.traced(seen)
+            program, drawn = (
+                function.program,
+                sum(x.size * x.dtype.itemsize for xs in seen for x in xs),
+            )
+            if self.statistic.takes_weights:
+                unit = np.ones((), self.data.precision.dtype)
+                call = Partial(_on_weights, function, samplers, arrays, unit)
+                if not any(sampler.changes_values for sampler in samplers):
+                    drawn = unit.itemsize * sum(sampler.n for sampler in samplers)
+            else:
+                call = Partial(
+                    _on_resamples, function, samplers, arrays, _ranked(function, samplers, arrays)
+                )
+            sorts = program.sorts or any(sampler.sorts for sampler in samplers)
+            kernel = Kernel(call, max(drawn, program.footprint), drawn // 4 + program.cost, sorts)
             return self.engine.run(kernel, numbers)
 
-    def _traced(self, samplers: Sequence[Sampler]) -> Traced:
-        sizes = tuple(s.n if self.statistic.takes_weights else s.size for s in samplers)
-        if sizes not in self._traces:
-            arrays = [
-                [jax.ShapeDtypeStruct((size, *x.shape[1:]), x.dtype) for x in sample]
-                for size, sample in zip(sizes, self.arrays, strict=True)
-            ]
-            weights = [jax.ShapeDtypeStruct((size,), self.data.precision.dtype) for size in sizes]
-            with self.data.precision.context():
-                self._traces[sizes] = trace(
-                    self._flat, arrays, weights * self.statistic.takes_weights
-                )
-        return self._traces[sizes]
+    def _seen(self, sampler: Sampler, arrays: list[Array]) -> list[Any]:
+        """The shapes and types that the function receives from one sample."""
+        if sampler.changes_values:
+            return list(jax.eval_shape(type(sampler).resample, sampler, np.uint32(0), arrays))
+        if self.statistic.takes_weights or (sampler.has_rows and sampler.size == sampler.n):
+            return arrays
+        # If there are no rows of a fixed number, asking for them raises the error that says why.
+        size = sampler.size if sampler.has_rows and sampler.size else len(sampler.indices(0))
+        return [jax.ShapeDtypeStruct((size, *x.shape[1:]), x.dtype) for x in arrays]
 
-    def _flat(self, arrays: list[list[Array]], weights: list[Array]) -> Array:
+    def _flat(self, arrays: Arrays, weights: list[Array]) -> Array:
         output = self.statistic(*self.data.for_jax(arrays), weights=one_or_tuple(weights))
         flat = ravel(output, self.data.precision.dtype)
         if not hasattr(self, "layout"):
@@ -87,21 +111,48 @@ class CompiledEvaluator(Evaluator):
         return flat
 
 
+class PaddedEvaluator(CompiledEvaluator):
+    """A weighted function on extra rows of weight zero, so that groups share compiled programs.
+
+    There are always enough of them to show if the function fails to ignore them.
+    """
+
+    def prepared(self, arrays: Arrays, samplers: Sequence[Sampler]) -> tuple[Arrays, list[Sampler]]:
+        if any(sampler.changes_values for sampler in samplers):
+            return arrays, list(samplers)
+        rows = [bucket(sampler.n + sampler.n // 8 + 1) for sampler in samplers]
+        padded = [
+            [pad_rows(x, n, fill=x[0]) for x in xs] for xs, n in zip(arrays, rows, strict=True)
+        ]
+        return padded, [sampler.with_capacity(n) for sampler, n in zip(samplers, rows, strict=True)]
+
+
 def one_or_tuple(weights: list[Array]) -> Any:
     return weights[0] if len(weights) == 1 else tuple(weights)
+
+
+def _ranked(
+    function: Traced, samplers: list[Sampler], arrays: Arrays
+) -> dict[int, presorted.Ranked]:
+    if any(sampler.changes_values for sampler in samplers):
+        return {}
+    columns = [array for sample in arrays for array in sample]
+    return {
+        i: presorted.Ranked.of(columns[i]) for i in presorted.columns_sorted_by(function.program)
+    }
 
 
 def _on_resamples(
     function: Traced,
     samplers: list[Sampler],
-    arrays: list[list[Array]],
+    arrays: Arrays,
     ranked: dict[int, presorted.Ranked],
     replicate: Array,
 ) -> Array:
-    drawn = [s.resample(replicate, x) for s, x in zip(samplers, arrays, strict=True)]
+    drawn = [s.resample(replicate, xs) for s, xs in zip(samplers, arrays, strict=True)]
     if not ranked:
         return function(drawn)
-    owners = [sampler for sampler, x in zip(samplers, arrays, strict=True) for _ in x]
+    owners = [sampler for sampler, xs in zip(samplers, arrays, strict=True) for _ in xs]
     return presorted.call(
         function,
         jax.tree.leaves(drawn),
@@ -110,6 +161,10 @@ def _on_resamples(
 
 
 def _on_weights(
-    function: Traced, samplers: list[Sampler], arrays: list[Any], unit: Array, replicate: Array
+    function: Traced, samplers: list[Sampler], arrays: Arrays, unit: Array, replicate: Array
 ) -> Array:
-    return function(arrays, [s.weights(replicate).astype(unit.dtype) for s in samplers])
+    pairs = list(zip(samplers, arrays, strict=True))
+    return function(
+        [s.resample(replicate, xs) if s.changes_values else xs for s, xs in pairs],
+        [pad_rows(s.weights(replicate), len(xs[0])).astype(unit.dtype) for s, xs in pairs],
+    )

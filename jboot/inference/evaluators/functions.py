@@ -1,6 +1,5 @@
 """Deciding whether a user's function runs compiled or on the host."""
 
-import dataclasses
 import warnings
 from collections.abc import Hashable
 from typing import Any
@@ -9,10 +8,8 @@ import jax
 import numpy as np
 
 from jboot.core.arrays import is_tracing
-from jboot.core.warnings import PerformanceWarning, warn
-from jboot.engine import Engine
-from jboot.inference.evaluators.base import Evaluator
-from jboot.inference.evaluators.compiled import CompiledEvaluator
+from jboot.inference.evaluators.base import Evaluator, Setting
+from jboot.inference.evaluators.compiled import CompiledEvaluator, PaddedEvaluator
 from jboot.inference.evaluators.host import HostEvaluator, agree, probe_rows
 from jboot.inputs import Data, Precision
 from jboot.inputs.columns import Column
@@ -20,36 +17,43 @@ from jboot.stats.functions import Function
 
 _NEEDS_VALUES = (jax.errors.JAXTypeError, jax.errors.JAXIndexError)
 _MOST_REMEMBERED = 1024
+_FEW_SIZES = 8
 _faithful: set[Hashable] = set()
 
 
-def function_evaluator(statistic: Function, data: Data, engine: Engine) -> Evaluator:
+def function_evaluator(statistic: Function, data: Data, setting: Setting) -> Evaluator:
     if is_tracing():
-        return _under_a_trace(statistic, data, engine)
+        return _under_a_trace(statistic, data, setting)
     if statistic.on_host:
-        return HostEvaluator(statistic, data, engine)
+        return HostEvaluator(statistic, data, setting)
     try:
-        compiled = _compiled(statistic, data, engine)
+        if statistic.takes_weights and setting.n_sizes > 1:
+            padded = _compiled(PaddedEvaluator, statistic, data, setting)
+            if _is_faithful(padded):
+                return padded
+        compiled = _compiled(CompiledEvaluator, statistic, data, setting)
     except Exception as error:  # NumPy, pandas and Python all refuse tracers in their own ways.
         failure = error
     else:
         if _is_faithful(compiled):
+            if setting.n_sizes > _FEW_SIZES:
+                _notify_of_sizes(statistic, setting)
             return compiled
-        _notify(statistic, "tracing it changes its value")
-        return HostEvaluator(statistic, data, engine)
+        _notify(statistic, setting, "tracing it changes its value")
+        return HostEvaluator(statistic, data, setting)
 
-    _refuse_if_float32_only(statistic, data, engine, failure)
+    _refuse_if_float32_only(statistic, data, setting, failure)
     try:
-        evaluator = HostEvaluator(statistic, data, engine)
+        evaluator = HostEvaluator(statistic, data, setting)
     except AttributeError as error:
         if error.name == "at":  # It was written for JAX arrays, so the real fault is the first.
             raise failure from None
         raise
-    _notify(statistic, f"JAX cannot trace it ({type(failure).__name__})")
+    _notify(statistic, setting, f"JAX cannot trace it ({type(failure).__name__})")
     return evaluator
 
 
-def _under_a_trace(statistic: Function, data: Data, engine: Engine) -> Evaluator:
+def _under_a_trace(statistic: Function, data: Data, setting: Setting) -> Evaluator:
     refusal = TypeError(
         f"{statistic!r} runs on the host, which is impossible under jit, vmap, scan or grad. "
         "Write it with jax.numpy, or call jboot outside the transformation."
@@ -57,13 +61,15 @@ def _under_a_trace(statistic: Function, data: Data, engine: Engine) -> Evaluator
     if statistic.on_host:
         raise refusal
     try:
-        return CompiledEvaluator(statistic, data, engine)
+        return CompiledEvaluator(statistic, data, setting)
     except _NEEDS_VALUES as error:
         raise refusal from error
 
 
-def _compiled(statistic: Function, data: Data, engine: Engine) -> CompiledEvaluator:
-    evaluator = CompiledEvaluator(statistic, data, engine)
+def _compiled(
+    kind: type[CompiledEvaluator], statistic: Function, data: Data, setting: Setting
+) -> CompiledEvaluator:
+    evaluator = kind(statistic, data, setting)
     has_booleans = any(x.dtype == bool for sample in data.samples for x in sample.arrays)
     dtypes = (getattr(value, "dtype", None) for value in evaluator.function.program.values())
     if not (has_booleans and data.precision.dtype == np.float64 and np.float32 in dtypes):
@@ -74,7 +80,7 @@ def _compiled(statistic: Function, data: Data, engine: Engine) -> CompiledEvalua
         return column.values.astype(float) if column.values.dtype == bool else column.values
 
     samples = [sample.map_arrays(as_number) for sample in data.samples]
-    numeric = CompiledEvaluator(statistic, dataclasses.replace(data, samples=samples), engine)
+    numeric = kind(statistic, data.with_samples(samples), setting)
     rows = probe_rows(data)
     if not agree(*(np.stack([e.at(r) for r in rows], dtype="f4") for e in (numeric, evaluator))):
         raise TypeError("JAX would average these booleans in float32")
@@ -91,6 +97,7 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
     statistic, data = compiled.statistic, compiled.data
     code = getattr(statistic.function, "__code__", None)
     identity: Any = (
+        type(compiled),
         compiled.function.program,
         type(statistic.function) if code is None else (code.co_code, code.co_names),
         tuple(holder.kind for argument in data.arguments for holder in argument.holders),
@@ -100,10 +107,13 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
     probes = probe_rows(data)
     try:
         with warnings.catch_warnings(action="ignore"):
-            plain = HostEvaluator(statistic, data, compiled.engine)
+            plain: Any = HostEvaluator(statistic, data, compiled.setting)
             expected = np.stack([plain.estimate, *map(plain.at, probes)])
     except Exception:  # It is written for JAX arrays alone, and has no other meaning.
-        return True
+        if type(compiled) is CompiledEvaluator:
+            return True
+        plain = CompiledEvaluator(statistic, data, compiled.setting)
+        expected = np.stack([plain.estimate, *map(plain.at, probes)])
     faithful = agree(np.stack([compiled.estimate, *map(compiled.at, probes)]), expected)
     # Data on which the value never moves prove nothing about the next call's.
     if faithful and (np.ptp(expected, axis=0) > 0).all():
@@ -114,7 +124,7 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
 
 
 def _refuse_if_float32_only(
-    statistic: Function, data: Data, engine: Engine, failure: Exception
+    statistic: Function, data: Data, setting: Setting, failure: Exception
 ) -> None:
     if isinstance(failure, _NEEDS_VALUES) or not data.precision.x64:
         return
@@ -126,7 +136,7 @@ def _refuse_if_float32_only(
 
     try:
         CompiledEvaluator(
-            statistic, Data([s.map_arrays(narrowed) for s in data.samples], single), engine
+            statistic, Data([s.map_arrays(narrowed) for s in data.samples], single), setting
         )
     except Exception:
         return
@@ -136,10 +146,19 @@ def _refuse_if_float32_only(
     ) from failure
 
 
-def _notify(statistic: Function, reason: str) -> None:
-    warn(
+def _notify(statistic: Function, setting: Setting, reason: str) -> None:
+    setting.notice(
+        "host",
         f"{statistic!r} runs in Python on each resample, because {reason}. A built-in from "
         "jboot.stats or a function written with jax.numpy is many times faster. To keep it on "
         "the host without this notice, wrap it in jboot.host.",
-        PerformanceWarning,
+    )
+
+
+def _notify_of_sizes(statistic: Function, setting: Setting) -> None:
+    setting.notice(
+        "sizes",
+        f"The groups have {setting.n_sizes:,} different sizes, and {statistic!r} will be compiled "
+        f"for each, which takes about {0.4 * setting.n_sizes:,.0f} s. A built-in does not need "
+        "that, nor does a jboot.weighted function that ignores rows of weight zero.",
     )

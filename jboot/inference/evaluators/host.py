@@ -5,15 +5,14 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 from jax.tree_util import Partial
 
 from jboot.core.arrays import Array
 from jboot.core.kernel import Kernel
 from jboot.core.layout import Layout, ravel
-from jboot.engine import Engine
-from jboot.inference.evaluators.base import Evaluator
+from jboot.core.trees import flatten
+from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inference.evaluators.compiled import one_or_tuple
 from jboot.inputs import Data
 from jboot.schemes.sampler import Sampler
@@ -25,8 +24,8 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 class HostEvaluator(Evaluator):
     """Constructing one calls the function on the data, and raises whatever that raises."""
 
-    def __init__(self, statistic: Function, data: Data, engine: Engine) -> None:
-        super().__init__(data, engine)
+    def __init__(self, statistic: Function, data: Data, setting: Setting) -> None:
+        super().__init__(data, setting)
         self.statistic, self.name = statistic, statistic.name
         self.all_rows = [np.arange(sample.n) for sample in data.samples]
         with data.precision.context():
@@ -40,16 +39,31 @@ class HostEvaluator(Evaluator):
         with self.data.precision.context():
             return np.array(self._flat(self._call(rows)), self.estimate.dtype)
 
-    def replicates(self, samplers: Sequence[Sampler], numbers: range, alone: bool = False) -> Array:
+    def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
+        changed = [
+            x.arrays if s.changes_values else []
+            for s, x in zip(samplers, self.data.samples, strict=True)
+        ]
         n = sum(sampler.n for sampler in samplers)
-        draw = _weights if self.statistic.takes_weights else _indices
-        evaluate = self._all_at_once if self._takes_axis else self._one_by_one
-        kernel = Kernel(Partial(draw, list(samplers)), 16 * n, n)
+        size = 16 * n + sum(array.nbytes for arrays in changed for array in arrays)
+        sorts = any(sampler.sorts for sampler in samplers)
+        stacks = all(s.size is not None and s.has_rows for s in samplers) and self._takes_axis
+        form = "weights" if self.statistic.takes_weights else "indices" if stacks else "outline"
+        draws = [Partial(getattr(type(sampler), form), sampler) for sampler in samplers]
+        kernel = Kernel(Partial(_draw, draws, list(samplers), changed), size, n, sorts)
+
+        def evaluate(drawn: Any) -> Iterator[np.ndarray]:
+            if stacks:
+                return iter([self._all_at_once(drawn[0])])
+            return self._one_by_one(samplers, *drawn)
+
         with self.data.precision.context():
             return self.engine.run_on_host(kernel, numbers, evaluate)
 
-    def _call(self, rows: Sequence[np.ndarray], weights: Sequence[np.ndarray] = ()) -> Any:
-        arguments, dtype = self.data.for_host(rows), self.data.precision.dtype
+    def _call(
+        self, rows: Sequence[Any], values: Sequence[Any] = (), weights: Sequence[Any] = ()
+    ) -> Any:
+        arguments, dtype = self.data.for_host(rows, values), self.data.precision.dtype
         if self.statistic.takes_weights:
             weights = [np.array(w, dtype) for w in weights or [np.ones(len(r)) for r in rows]]
             output = self.statistic(*arguments, weights=one_or_tuple(weights))
@@ -70,20 +84,28 @@ class HostEvaluator(Evaluator):
             )
         return np.asarray(ravel(output, self.estimate.dtype), self.estimate.dtype)
 
-    def _one_by_one(self, drawn: list[np.ndarray]) -> Iterator[np.ndarray]:
+    def _one_by_one(
+        self, samplers: Sequence[Sampler], drawn: list[np.ndarray], changed: list[list[np.ndarray]]
+    ) -> Iterator[np.ndarray]:
         values, reported = [], time.monotonic()
-        for each in zip(*drawn, strict=True):
-            arguments = (self.all_rows, each) if self.statistic.takes_weights else (each,)
-            values.append(self._flat(self._call(*arguments)))
+        for number, each in enumerate(zip(*drawn, strict=True)):
+            new = [[x[number] for x in arrays] for arrays in changed] if any(changed) else ()
+            if self.statistic.takes_weights:
+                output = self._call(self.all_rows, new, each)
+            else:
+                output = self._call(
+                    [s.expand(part) for s, part in zip(samplers, each, strict=True)], new
+                )
+            values.append(self._flat(output))
             if time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
                 yield np.array(values, self.estimate.dtype)
                 values, reported = [], time.monotonic()
         if values:
             yield np.array(values, self.estimate.dtype)
 
-    def _all_at_once(self, rows: list[np.ndarray]) -> Iterator[np.ndarray]:
+    def _all_at_once(self, rows: list[np.ndarray]) -> np.ndarray:
         values = self.statistic.function(*self.data.for_host(rows), axis=-1)
-        yield np.stack(jax.tree.leaves(values), axis=1).astype(self.estimate.dtype)
+        return np.stack(flatten(values)[1], axis=1).astype(self.estimate.dtype)
 
     @functools.cached_property
     def _takes_axis(self) -> bool:
@@ -95,7 +117,7 @@ class HostEvaluator(Evaluator):
         expected = np.stack([self.at(rows) for rows in probes])
         try:
             with self.data.precision.context():
-                (found,) = self._all_at_once([np.stack(rows) for rows in zip(*probes, strict=True)])
+                found = self._all_at_once([np.stack(rows) for rows in zip(*probes, strict=True)])
         except Exception:  # The separate calls work, so only the shortcut is at fault.
             return False
         return agree(found, expected)
@@ -116,9 +138,8 @@ def agree(found: np.ndarray, expected: np.ndarray) -> bool:
     return bool(np.allclose(found, expected, 64 * eps, 32 * eps**0.5 * spread, equal_nan=True))
 
 
-def _indices(samplers: list[Sampler], replicate: Array) -> list[Array]:
-    return [sampler.indices(replicate) for sampler in samplers]
-
-
-def _weights(samplers: list[Sampler], replicate: Array) -> list[Array]:
-    return [sampler.weights(replicate) for sampler in samplers]
+def _draw(draws: list[Any], samplers: list[Sampler], changed: list[Any], replicate: Array) -> Any:
+    values = [
+        s.resample(replicate, xs) if xs else [] for s, xs in zip(samplers, changed, strict=True)
+    ]
+    return [draw(replicate) for draw in draws], values

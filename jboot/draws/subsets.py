@@ -1,0 +1,28 @@
+"""Draws without replacement."""
+
+import jax.numpy as jnp
+from jax import lax
+
+from jboot.core.arrays import Array, take
+from jboot.draws import words
+from jboot.draws.stream import Stream
+
+
+def subset(stream: Stream, n: int, size: int) -> Array:
+    """`size` distinct integers below n, uniformly and in random order."""
+    if size > n // 16:
+        # A random rotation evens out the rare ties between 32-bit keys.
+        order = _stable_order(words.high(stream.child(0).words(jnp.arange(n, dtype=jnp.uint32))))
+        rotated = order[:size] - stream.child(1).integers(n, 1)
+        return jnp.where(rotated < 0, rotated + n, rotated)
+    # The first distinct values of draws with replacement. By Chernoff's bound, the spare draws
+    # run out less than once in 10¹⁷.
+    drawn = stream.integers(n, size + 3 * size * size // n + 64)
+    order = _stable_order(drawn)
+    ascending = take(drawn, order)
+    repeated = jnp.concatenate([jnp.array([False]), ascending[1:] == ascending[:-1]])
+    return take(drawn, jnp.sort(jnp.where(repeated, len(drawn) - 1, order))[:size])
+
+
+def _stable_order(keys: Array) -> Array:
+    return lax.sort((keys, jnp.arange(len(keys), dtype=jnp.int32)), num_keys=1)[1]

@@ -1,0 +1,66 @@
+"""The parts of a result that are not numbers."""
+
+import dataclasses
+import enum
+import functools
+from typing import Any
+
+from jboot.core.layout import Layout
+
+
+class Status(enum.IntEnum):
+    """Why a result is NaN. Under `jit`, where values cannot raise, this is all that says so."""
+
+    OK = 0
+    MISSING_VALUES = 1
+    UNDEFINED_ESTIMATE = 2
+    FAILED_REPLICATES = 3
+    RESUMED_ANOTHER_RUN = 4
+    BAD_LABELS = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class About:
+    """The hashable part of a result.
+
+    Attributes:
+        name: The statistic's, if it has one.
+        sizes: Rows in each sample.
+        scheme: A description of the scheme.
+        methods: The valid interval methods, with the default first.
+        probabilities: For each output, the probability of the quantile that it is, or None.
+        dtype: The type of the answers.
+        cautions: The scheme's doubts.
+        failure_hint: What the statistic suggests if replicates fail.
+        groups: The labels of `by=`, in the order of the outputs' axis 0.
+        group_sizes: Rows in each group; with several samples, in its smallest.
+    """
+
+    layout: Layout
+    name: str
+    sizes: tuple[int, ...]
+    scheme: str
+    methods: tuple[str, ...]
+    probabilities: tuple[float | None, ...]
+    dtype: str
+    cautions: tuple[str, ...] = ()
+    failure_hint: str = ""
+    groups: tuple[Any, ...] = ()
+    group_sizes: tuple[int, ...] = ()
+
+    @functools.cached_property
+    def default_methods(self) -> tuple[str, ...]:
+        """One for each output. A quantile's jackknife is too rough to improve on percentiles."""
+        usual = self.methods[0]
+        for_quantiles = "percentile" if usual in ("bca", "bc") else usual
+        probabilities = self.probabilities or [None] * self.layout.size
+        return tuple(usual if q is None else for_quantiles for q in probabilities)
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._name(*entry) for entry in self.layout.entries())
+
+    def _name(self, array: str, index: tuple[int, ...]) -> str:
+        group, index = (f"{self.groups[index[0]]}: ", index[1:]) if self.groups else ("", index)
+        whole = (self.name or "statistic") if array[:1] in ("", "[") else ""
+        return f"{group}{whole}{array}{list(index) or ''}"

@@ -1,0 +1,135 @@
+"""`by=`: each group is bootstrapped alone, and the results are stacked."""
+
+import contextlib
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from jboot.core.arrays import Array, is_traced, namespace
+from jboot.core.layout import Layout
+from jboot.engine.progress import Progress
+from jboot.inference.evaluators import Setting, evaluator_for
+from jboot.inference.job import Job
+from jboot.inference.result import Result
+from jboot.inference.run import run
+from jboot.inputs import Sample
+
+
+def run_by_group(job: Job, statistic: Any, setting: Setting) -> Result:
+    rows = [_rows_by_label(sample) for sample in job.data.samples]
+    labels = list(dict.fromkeys(label for each in rows for label in each))
+    with contextlib.suppress(TypeError):
+        labels = sorted(labels)
+    sizes = [tuple(len(each.get(label, ())) for each in rows) for label in labels]
+    if max(map(min, sizes)) < 2:
+        raise ValueError(
+            "No group has two rows, and resampling needs at least two. Use coarser groups."
+        )
+
+    engine = dataclasses.replace(
+        job.engine, progress=False if len(labels) > 20 else job.engine.progress
+    )
+    setting = dataclasses.replace(setting, engine=engine, n_sizes=len(set(sizes)))
+    results: dict[int, Result] = {}
+    estimates: dict[int, Array] = {}
+    with Progress(len(labels), job.engine.progress, "groups") as progress:
+        for number, label in enumerate(labels):
+            if min(sizes[number]):
+                samples = [s.select(r[label]) for s, r in zip(job.data.samples, rows, strict=True)]
+                group = job._replace(data=job.data.with_samples(samples), group=number + 1)
+                if min(sizes[number]) > 1:
+                    results[number] = _run_named(group, label, statistic, setting)
+                else:
+                    estimates[number] = _estimate(group, statistic, setting)
+            progress.advance(1)
+
+    like = next(iter(results.values()))
+    every = [
+        results.get(i) or _not_resampled(like, estimates.get(i, np.nan)) for i in range(len(labels))
+    ]
+    stacked = _stacked(every)
+    about = dataclasses.replace(
+        stacked.about,
+        sizes=tuple(sample.n for sample in job.data.samples),
+        groups=tuple(labels),
+        group_sizes=tuple(map(min, sizes)),
+    )
+    return dataclasses.replace(stacked, about=about)
+
+
+def _rows_by_label(sample: Sample) -> dict[Any, np.ndarray]:
+    labels = sample.labels["groups"]
+    if is_traced(labels.codes):
+        raise TypeError(
+            "by= sets the result's shape, so its labels cannot be traced. Close over them."
+        )
+    parts = np.split(labels.order(), np.cumsum(labels.sizes())[:-1])
+    return {label: rows for label, rows in zip(labels.values, parts, strict=True) if len(rows)}
+
+
+def _run_named(job: Job, label: Any, statistic: Any, setting: Setting) -> Result:
+    try:
+        return run(job, statistic, setting)
+    except Exception as error:
+        error.add_note(f"This happened in group {label!r}.")
+        raise
+
+
+def _estimate(job: Job, statistic: Any, setting: Setting) -> Array:
+    """Of a single row, on which many statistics are undefined."""
+    try:
+        evaluator = evaluator_for(statistic, job.data, setting)
+    except (ValueError, IndexError):
+        return np.nan
+    return evaluator.origin + evaluator.estimate
+
+
+def _not_resampled(like: Result, estimate: Array) -> Result:
+    return dataclasses.replace(
+        like,
+        _origin=namespace(like._origin).zeros_like(like._origin),
+        _estimate=namespace(like._origin).full_like(like._origin, estimate),
+        _offsets=like._offsets * np.nan,
+        _acceleration=like._acceleration * np.nan,
+        chosen={name: 0 * value for name, value in like.chosen.items()},
+    )
+
+
+def _stacked(results: list[Result]) -> Result:
+    """One result, in which every array of the output has the groups on a new axis 0."""
+    first, count = results[0], len(results)
+    layout = first.about.layout
+    if any(result.about.layout != layout for result in results):
+        raise ValueError("The statistic's output must have the same shape in every group.")
+    order = layout.stacking_order(count)
+    xp = namespace(first._offsets)
+
+    def joined(name: str) -> Array:
+        parts = [getattr(result, name) for result in results]
+        if all(part is None for part in parts):
+            return None
+        whole = xp.concatenate([xp.ones(layout.size) if part is None else part for part in parts])
+        return whole if len(layout.shapes) == 1 else whole[order]
+
+    probabilities = first.about.probabilities * count
+    cautions = list(dict.fromkeys(c for result in results for c in result.about.cautions))
+    about = dataclasses.replace(
+        first.about,
+        layout=Layout(
+            layout.structure, tuple((count, *s) for s in layout.shapes), layout.leaf_names
+        ),
+        methods=min((result.about.methods for result in results), key=len),
+        probabilities=tuple(probabilities[i] for i in order) if probabilities else (),
+        cautions=tuple(f"In some groups, {caution}" for caution in cautions[:1]),
+    )
+    arrays = {
+        n: joined(n) for n in ("_origin", "_estimate", "_offsets", "_acceleration", "_rescale")
+    }
+    return dataclasses.replace(
+        first,
+        **arrays,
+        _refusal=xp.stack([result._refusal for result in results]).max(),
+        chosen={n: xp.stack([result.chosen[n] for result in results]) for n in first.chosen},
+        about=about,
+    )

@@ -1,0 +1,89 @@
+"""Schemes that give rows continuous weights."""
+
+import dataclasses
+import math
+from typing import ClassVar, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jboot.core.arrays import Array
+from jboot.core.trees import Value
+from jboot.draws import Stream, words
+from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme
+from jboot.schemes.sampler import Sampler, stream_of
+
+# Poisson(1) exceeds k when 32 random bits reach entry k. Beyond 12 the chance is below 2⁻³².
+_POISSON_THRESHOLDS = np.round(
+    2**32 * np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)])
+).astype(np.uint32)
+
+
+class Bayesian(Scheme, Value):
+    """Weights from a flat Dirichlet law, scaled to sum to n (Rubin 1981).
+
+    The replicates are draws from a posterior, so the percentile interval is a credible interval.
+    No row ever has weight zero, which suits rare categories. It needs a built-in or a `weighted`
+    function.
+
+    >>> jboot.weights(4, key=0, n_resamples=2, scheme=schemes.Bayesian()).sum(axis=1)
+    array([4., 4.])
+    """
+
+    def bind(self, request: Request) -> Bound:
+        return Bound(_Exponential(request.sample.n, request.seed, request.sample.n))
+
+
+class Poisson(Scheme, Value):
+    """Independent Poisson(1) counts, scaled to sum to n (Hanley and MacGibbon 2006).
+
+    Unscaled, a sum would vary with the random total as well as with the data. Counts that are all
+    zero are drawn again. It needs a built-in or a `weighted` function.
+
+    >>> jboot.weights(4, key=0, n_resamples=2, scheme=schemes.Poisson()).sum(axis=1)
+    array([4., 4.])
+    """
+
+    methods: ClassVar = WITH_JACKKNIFE
+
+    def bind(self, request: Request) -> Bound:
+        return Bound(_PoissonCounts(request.sample.n, request.seed, request.sample.n))
+
+
+class _Scaled(Sampler):
+    seed: Array
+    rows: Array
+
+    def with_capacity(self, rows: int) -> Self:
+        return dataclasses.replace(self, n=rows)
+
+    def weights(self, replicate: Array) -> Array:
+        raw = self.unscaled(stream_of(self.seed, replicate))
+        return raw * (jnp.asarray(self.rows, raw.dtype) / raw.sum())
+
+    def unscaled(self, stream: Stream) -> Array:
+        raise NotImplementedError
+
+    def _without_padding(self, weights: Array) -> Array:
+        return jnp.where(jnp.arange(self.n, dtype=jnp.int32) < self.rows, weights, 0)
+
+
+class _Exponential(_Scaled):
+    def unscaled(self, stream: Stream) -> Array:
+        return self._without_padding(stream.exponential(self.n))
+
+
+class _PoissonCounts(_Scaled):
+    def unscaled(self, stream: Stream) -> Array:
+        def counts(attempt: Array) -> Array:
+            bits = words.high(stream.child(attempt).words(jnp.arange(self.n, dtype=jnp.uint32)))
+            return self._without_padding(
+                sum((bits >= t).astype(jnp.int32) for t in _POISSON_THRESHOLDS)
+            )
+
+        # With more rows than this, all zeros have a chance below 10⁻²⁷.
+        if self.n > 64:
+            return counts(0).astype(float)
+        attempt = lax.while_loop(lambda i: ~counts(i).any(), lambda i: i + 1, jnp.uint32(0))
+        return counts(attempt).astype(float)

@@ -1,0 +1,152 @@
+"""Logistic regression, by Newton's method."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jax import lax
+from jax.tree_util import Partial
+
+from jboot.core.arrays import Array, constant, is_traced, matmul, namespace, pad_rows
+from jboot.core.kernel import Kernel
+from jboot.core.linear import Basis, solve_gram
+from jboot.inputs import Argument
+from jboot.schemes.sampler import Sampler
+from jboot.stats.base import binary
+from jboot.stats.fit import Fit
+from jboot.stats.least_squares import Design, Regression
+
+# Separated classes push the coefficients out by about one unit a step, for ever.
+_MOST_STEPS = 50
+
+
+class Logistic(Regression):
+    """Unpenalised maximum-likelihood logistic regression. X is used as given: add a column of ones.
+
+    The larger of y's two labels is the event. A resample whose classes X separates has no finite
+    fit, and counts as failed.
+
+    >>> stats.logistic(np.ones((4, 1)), [0, 1, 1, 1]).round(4)
+    array([1.0986])
+    """
+
+    name = "logistic"
+    failure_hint = (
+        "A logistic regression fails on a resample whose classes are separated, or that misses "
+        "every row of a dummy column. schemes.Bayesian() keeps every row."
+    )
+
+    def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
+        return _Logistic(columns[0], binary(columns[1][:, 0], repr(self)), dtype)
+
+
+class _Logistic(Fit):
+    """Resamples start from the data's own fit, in a basis where its information is the identity."""
+
+    def __init__(self, x: Array, y: Array, dtype: np.dtype) -> None:
+        super().__init__(len(x), dtype)
+        xp, basis = namespace(x, y), Basis.of(x)
+        # With each row signed by its class, the likelihood is Π sigmoid(margin).
+        signed, ones = basis.q * (2 * y - 1)[:, None], xp.ones_like(y)
+        solution = _maximise(Design(signed, None), 0 * ones, ones)
+        if not is_traced(solution) and np.isnan(solution).any():
+            raise ValueError(
+                "X separates the two classes, so logistic regression has no finite fit. Drop the "
+                "separating column, or write a penalised fit as a weighted function."
+            )
+        self.origin, self.margins = (
+            matmul(basis.to_coefficients, solution),
+            matmul(signed, solution),
+        )
+        information = Design(signed, None).gram(_probabilities(self.margins)[1])
+        whiten = constant(xp.linalg.inv(xp.linalg.cholesky(information)).T)
+        self.signed, self.to_offsets = matmul(signed, whiten), matmul(basis.to_coefficients, whiten)
+
+    def estimate(self) -> Array:
+        return 0 * self.origin
+
+    def weighted(self, rows: int) -> Callable[[Array], Array]:
+        design = Design.of(pad_rows(self.signed, rows))
+        return Partial(_from_weights, design, pad_rows(self.margins, rows), self.to_offsets)
+
+    def sized(self, function: Callable[[Array], Array], sampler: Sampler) -> Kernel:
+        p, kernel = self.signed.shape[1], super().sized(function, sampler)
+        # Stored products are efficient over many replicates, even if those leave the cache.
+        footprint = kernel.footprint // 4 if Design.fits(sampler.n, p) else kernel.footprint * p
+        cost = kernel.cost * (2 + p * p // 64)
+        return kernel._replace(footprint=max(footprint, 32 * p * p), cost=cost)
+
+
+class _Search(NamedTuple):
+    steps: Array
+    point: Array
+    move: Array
+
+
+def _maximise(design: Design, margins: Array, weights: Array) -> Array:
+    """The c that maximises Σ w log sigmoid(margins + z c); NaN if there is none."""
+    xp = namespace(design.z, margins, weights)
+    still, start, counts = jax.tree.map(constant, (design, margins, weights))
+    # Newton's method doubles the digits with each step, and one more step follows the search.
+    tolerance = xp.finfo(margins.dtype).eps ** 0.25
+    reach = xp.abs(still.z).max(axis=0)
+
+    def unsettled(search: _Search) -> Array:
+        return (search.steps < _MOST_STEPS) & ((xp.abs(search.move) * reach).sum() > tolerance)
+
+    def advance(search: _Search) -> _Search:
+        move, before = _newton(still, start, counts, search.point)
+        return _Search(
+            search.steps + 1,
+            search.point + move * _safe_share(still, counts, before, move),
+            move,
+        )
+
+    search = _Search(np.int32(0), xp.zeros_like(reach), 1 / reach)
+    if xp is np:
+        while unsettled(search):
+            search = advance(search)
+    else:
+        search = lax.while_loop(unsettled, advance, search)
+    # At the maximum, the derivative of one Newton step is that of the maximum itself.
+    solution = search.point + _newton(design, margins, weights, search.point)[0]
+    return xp.where(search.steps < _MOST_STEPS, solution, np.nan)
+
+
+def _newton(design: Design, margins: Array, weights: Array, point: Array) -> tuple[Array, Array]:
+    """Newton's step from a point, and the margins there."""
+    margins = margins + matmul(design.z, point)
+    miss, variance = _probabilities(margins)
+    move = solve_gram(design.gram(weights * variance), matmul(weights * miss, design.z))
+    return move, margins
+
+
+def _safe_share(design: Design, weights: Array, margins: Array, move: Array) -> Array:
+    """How much of a step to take, so that it cannot overshoot far.
+
+    A row's curvature grows by up to eᵗ as its margin comes t closer to zero. Steps that do that
+    by more than 1 are damped as for self-concordant functions (Bach 2010).
+    """
+    xp = namespace(margins, weights, move)
+    approach = -xp.sign(margins) * matmul(design.z, move)
+    # A row that stays far out on the correct side has no curvature to speak of.
+    matters = (weights > 0) & (margins - approach < 10)
+    worst = xp.maximum(xp.where(matters, approach, 0).max(), 1)
+    return (1 + xp.log(worst)) / worst
+
+
+def _probabilities(margins: Array) -> tuple[Array, Array]:
+    """The chance p of the other class, and p(1 − p), both accurate far into the tails."""
+    xp = namespace(margins)
+    # The clip keeps the odds finite in float32.
+    odds = xp.exp(xp.minimum(margins, 80))
+    miss = 1 / (1 + odds)
+    return miss, odds * miss * miss
+
+
+def _from_weights(design: Design, margins: Array, to_offsets: Array, weights: Array) -> Array:
+    return matmul(to_offsets, _maximise(design, margins, weights.astype(margins.dtype)))
+
+
+logistic = Logistic()
