@@ -27,7 +27,7 @@ def main():
     print(report.describe(figures["machine"]), "", *report.HEADER, sep="\n")
     for number, job in enumerate(all_jobs()):
         if re.search(options.only or "", job.name):
-            row = measure(job) | ({} if options.warm else fresh.measure(number))
+            row = measure(job) | (fresh.measure(number) if job.fresh and not options.warm else {})
             figures["rows"].append(row)
             print(report.line(row), flush=True)
             if output:

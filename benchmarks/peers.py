@@ -41,6 +41,18 @@ def numpy_rows(statistic, *arrays):
     return in_batches(n, compute)
 
 
+def numpy_counts(statistic, n):
+    """`statistic` takes how often each row was drawn, with replicates on axis 0."""
+    generator = np.random.Generator(np.random.SFC64(0))
+
+    def compute(size):
+        rows = generator.integers(n, size=(size, n))
+        rows += n * np.arange(size)[:, None]
+        return statistic(np.bincount(rows.ravel(), minlength=size * n).reshape(size, n))
+
+    return in_batches(n, compute)
+
+
 def scipy_rows(statistic, *arrays, vectorized=True, method="percentile"):
     def run(batch, n_resamples):
         return (
@@ -58,7 +70,7 @@ def scipy_rows(statistic, *arrays, vectorized=True, method="percentile"):
             .confidence_interval
         )
 
-    return [functools.partial(run, batch) for batch in batch_sizes(len(arrays[0]))]
+    return [functools.partial(run, batch) for batch in batch_sizes(arrays[0].size)]
 
 
 def foostrap(data, statistic):
@@ -119,5 +131,5 @@ def on_gpu(arrays, *, jax_function, torch_function, cupy_function):
     batches = {"PyTorch": torch_batch, "CuPy": cupy_batch, "plain JAX": jax_batch}
     peers = {name: in_batches(n, batch, elements=(2**24, 2**28)) for name, batch in batches.items()}
     for calls in peers.values():
-        calls[0].on_gpu = True
+        calls[0].whole = True
     return peers

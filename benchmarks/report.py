@@ -52,6 +52,7 @@ def line(row):
         cells += [""] * 4
     if "first_seconds" in row:
         cells += [_time(row["first_seconds"]), f"{row['megabytes']:,.0f} MB"]
+    cells += [""] * (10 - len(cells))
     return "| " + " | ".join(cells) + " |"
 
 

@@ -7,7 +7,9 @@ from collections.abc import Callable
 import jax
 
 # A peer that would take longer than this is timed on fewer resamples, and scaled up.
-PEER_SECONDS = 1.0
+PEER_SECONDS = 0.6
+# The time that each of its settings gets, to show which is best.
+TRIAL_SECONDS = 0.15
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Job:
         build: Makes the data. Returns jboot's call and a dict of peers' calls, each a function of
             the number of resamples. A peer with settings to try is a list of such functions.
         target: The least speed-up over the fastest peer that counts as success.
+        fresh: Whether to measure first-call time and memory too.
     """
 
     name: str
@@ -24,6 +27,7 @@ class Job:
     n_resamples: int
     build: Callable
     target: float | None = None
+    fresh: bool = True
 
 
 def measure(job):
@@ -61,15 +65,24 @@ def best_seconds(call, n_resamples, patience=0.6):
 
 
 def _peer_seconds(calls, job):
-    few = min(job.n_resamples, max(2 * 10**6 // job.n, 4))
-    if jax.default_backend() != "cpu" and getattr(calls[0], "on_gpu", False):
-        few = job.n_resamples
-    trials = [(best_seconds(call, few, patience=0), call) for call in calls]
-    seconds, call = min(trials, key=lambda trial: trial[0])
-    count = min(job.n_resamples, max(int(few * PEER_SECONDS / seconds), few))
-    scaled = best_seconds(call, count) if count > few or seconds < 0.1 else seconds
+    """A peer marked `whole` is never scaled up from fewer resamples, and one marked `stands_for`
+    does only that fraction of the job."""
+    if getattr(calls[0], "whole", False):
+        seconds = min(best_seconds(call, job.n_resamples, patience=0.2) for call in calls)
+        return seconds * getattr(calls[0], "stands_for", 1)
+    few = min(job.n_resamples, max(200_000 // job.n, 8))
+    count = min(job.n_resamples, max(int(few * TRIAL_SECONDS / _warm(calls[0], few)), few))
+    seconds, call = min(((_warm(call, count), call) for call in calls), key=lambda pair: pair[0])
+    count = min(job.n_resamples, max(int(count * PEER_SECONDS / seconds), count))
+    seconds = min(once(call, count) for _ in range(2 if count < job.n_resamples else 5))
     if count == job.n_resamples:
-        return scaled
-    # What a call costs with next to no resamples is paid once, and must not be scaled up.
-    fixed = min(best_seconds(call, 2, patience=0), scaled / 2) if count > 8 else 0
-    return fixed + (scaled - fixed) * job.n_resamples / count
+        return seconds
+    # What a call costs however few its resamples is paid once, and must not be scaled up.
+    half = min(once(call, count // 2) for _ in range(2))
+    each = min(max((seconds - half) / (count - count // 2), seconds / count / 2), seconds / count)
+    return seconds + each * (job.n_resamples - count)
+
+
+def _warm(call, n_resamples):
+    once(call, n_resamples)
+    return once(call, n_resamples)

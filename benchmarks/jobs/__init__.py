@@ -1,5 +1,5 @@
-from benchmarks.jobs import independent
+from benchmarks.jobs import designs, independent, statistics
 
 
 def all_jobs():
-    return independent.jobs()
+    return independent.jobs() + designs.jobs() + statistics.jobs()

@@ -8,23 +8,10 @@ import numpy as np
 
 import jboot
 from benchmarks import peers
+from benchmarks.jobs.common import LARGE, SMALL, UNTUNED, interval, skewed
 from benchmarks.peers import library
 from benchmarks.timing import Job
 from jboot import stats
-
-SMALL, LARGE = (1_000, 10_000), (100_000, 2_000)
-# A prime size that no kernel was tuned on.
-UNTUNED = (12_347, 4_999)
-
-
-def skewed(n, dtype=np.float64):
-    return np.random.default_rng(0).lognormal(size=n).astype(dtype)
-
-
-def interval(data, statistic, **options):
-    return lambda count: jboot.bootstrap(
-        data, statistic, key=0, n_resamples=count, **options
-    ).interval()
 
 
 def jitted(data, statistic):
@@ -175,7 +162,7 @@ def jobs():
     ]:
         small, large = targets if on_cpu else (None, None)
         listed += [Job(name, *SMALL, build, small), Job(name, *LARGE, build, large)]
-        listed += [Job(name, *UNTUNED, build)] * (on_cpu and small is not None)
+        listed += [Job(name, *UNTUNED, build, fresh=False)] * (on_cpu and small is not None)
     for name, build in [("mean", mean), ("median", median), ("std ÷ mean", smooth_function)]:
         ways = {"JAX input": from_jax, "inside jit": jitted, "pandas": from_pandas}
         for way, through in ways.items() if on_cpu else [("inside jit", jitted)]:

@@ -14,6 +14,7 @@ _EXACT_IN_FLOAT32 = 2**20
 def segment_sum(values: Array, codes: Array, count: int) -> Array:
     """For each code below `count`, the sum of the rows of `values` that have it."""
     if namespace(values, codes) is not np:
+        values = jnp.asarray(values)
         cells = jnp.zeros((count, *values.shape[1:]), values.dtype).at[codes]
         return cells.add(values, mode="promise_in_bounds", wrap_negative_indices=False)
     columns = values.reshape(len(values), -1).T

@@ -103,7 +103,9 @@ def _with_values(labelled: Any, new: dict[Any, np.ndarray]) -> Any:
 
     if isinstance(labelled, narwhals.DataFrame):
         return labelled.with_columns(*map(series, new, new.values()))
-    return labelled.to_frame().with_columns(series(labelled.name, *new.values()))[:, 0]
+    # By way of a frame, which keeps a pandas index.
+    frame = labelled.alias("new").to_frame().with_columns(series("new", *new.values()))
+    return frame["new"].alias(labelled.name)
 
 
 def _carries_data(index: Any) -> bool:
