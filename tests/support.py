@@ -95,7 +95,7 @@ def python(code, **options):
 def output_of(code, **options):
     with python(code, **options) as process:
         try:
-            output = process.communicate(timeout=240)[0]
+            output = process.communicate(timeout=120)[0]
         finally:
             process.kill()
     assert process.returncode == 0

@@ -76,6 +76,14 @@ def constant(array: Array) -> Array:
     return lax.stop_gradient(array) if isinstance(array, jax.Array) else array
 
 
+def stored(tree: Any) -> Any:
+    """Have XLA compute this once, in a loop of its own.
+
+    It would otherwise repeat the work inside each consumer, whose loop often cannot be vectorised.
+    """
+    return tree if namespace(*jax.tree.leaves(tree)) is np else lax.optimization_barrier(tree)
+
+
 def take(table: Array, rows: Array) -> Array:
     """Gather rows known to be in range, without the bounds handling that stops vectorisation."""
     return jnp.asarray(table).at[rows].get(mode="promise_in_bounds", wrap_negative_indices=False)
@@ -101,7 +109,7 @@ def bucket(size: int) -> int:
 
     The steps get finer as sizes grow, since padding then costs more than compiling.
     """
-    steps_per_octave = 1 if size <= 512 else 2 if size <= 4096 else 4
+    steps_per_octave = 1 << sum(size > limit for limit in (2**9, 2**12, 2**15, 2**16))
     step = max(power_of_two(size) // (2 * steps_per_octave), 1)
     return max(ceil_div(size, step) * step, 32)
 
@@ -136,4 +144,4 @@ def row_dots(left: Array, right: Array) -> Array:
     """Dot products along the last axis."""
     if namespace(left, right) is np:
         return np.vecdot(left, right)
-    return (left * right).sum(axis=-1)
+    return jnp.vecdot(left, right, precision=lax.Precision.HIGHEST)

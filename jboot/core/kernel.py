@@ -15,9 +15,11 @@ class Kernel(NamedTuple):
         footprint: Bytes of working memory that one replicate needs at a time.
         cost: Roughly how many array elements one replicate touches in all.
         sorts: Whether the function may sort, which a CPU does faster outside XLA.
+        factorises: The order of the largest matrix that it factorises, outside users' functions.
     """
 
     function: Callable[[Array], Any]
     footprint: int
     cost: int
     sorts: bool = False
+    factorises: int = 0

@@ -38,9 +38,12 @@ class Program:
         constants, arguments = self.jaxpr.constvars, self.jaxpr.invars
         return [var.aval for var in constants], [var.aval for var in arguments]
 
+    def equations(self) -> Iterator[Any]:
+        return (eqn for eqn, _ in _equations(self.jaxpr))
+
     def values(self) -> Iterator[Any]:
         """The abstract value of everything that the program computes."""
-        return (var.aval for eqn, _ in _equations(self.jaxpr) for var in eqn.outvars)
+        return (var.aval for eqn in self.equations() for var in eqn.outvars)
 
     @functools.cached_property
     def footprint(self) -> int:
@@ -54,7 +57,7 @@ class Program:
 
     @functools.cached_property
     def sorts(self) -> bool:
-        return any(eqn.primitive.name == "sort" for eqn, _ in _equations(self.jaxpr))
+        return any(eqn.primitive.name == "sort" for eqn in self.equations())
 
 
 class Traced(Value):

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jboot.core.arrays import Array
-from jboot.draws.stream import Stream, polynomial
+from jboot.draws.stream import Stream
 
 
 def gamma_excess(stream: Stream, shape: Array) -> Array:
@@ -32,6 +32,8 @@ def gamma_excess(stream: Stream, shape: Array) -> Array:
 
 def _log1p_remainder(t: Array) -> Array:
     """log(1 + t) less its cubic Taylor polynomial, without cancellation near zero."""
-    series = polynomial(-t, [1 / power for power in range(4, 14)])
+    series = jnp.zeros_like(t)
+    for power in range(13, 3, -1):
+        series = 1 / power - t * series
     direct = jnp.log1p(t) - t * (1 - t * (1 / 2 - t / 3))
     return jnp.where(jnp.abs(t) < 0.05, -(t**4) * series, direct)

@@ -5,14 +5,12 @@ splittable pseudorandom number generators", with the constants of Vigna's splitm
 stream takes one of its parent's outputs as its state: key → sample → replicate → position.
 """
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 
 from jboot.core.arrays import Array
@@ -70,7 +68,7 @@ class Stream(Value):
         return self.integers_at(jnp.arange(size, dtype=jnp.uint32), n, lanes_for(n))
 
     def integers_at(self, positions: Array, n: Array, lanes: int) -> Array:
-        """The entries of `integers` at any positions. With one lane, n may vary by position."""
+        """The entries of `integers` at any positions. n may vary from one word to another."""
         positions = jnp.asarray(positions, jnp.uint32)
         word = self.words(positions // lanes)
         # Multiplying by n drops a word's leading base-n digit, which an earlier lane has used.
@@ -98,7 +96,7 @@ class Stream(Value):
         return jnp.minimum(value, 1 - jnp.finfo(dtype).epsneg)
 
     def exponential(self, shape: int | Sequence[int] = (), dtype: Any = float) -> Array:
-        return -_log(self.uniform(shape, dtype))
+        return -jnp.log(self.uniform(shape, dtype))
 
     def normal(self, shape: int | Sequence[int] = (), dtype: Any = float) -> Array:
         """Standard normal, by inverting the tail that the word's last bit picks."""
@@ -111,23 +109,6 @@ class Stream(Value):
         word = self.words(0)
         bits = jnp.stack([words.high(word), words.low(word)])
         return jax.random.wrap_key_data(bits, impl="threefry2x32")
-
-
-def _log(x: Array) -> Array:
-    """log x for normal positive x. In float64 a CPU's is scalar code, and five times slower."""
-    if x.dtype != jnp.float64:
-        return jnp.log(x)
-    # x = m × 2ᵉ with m between √½ and √2, and log m = 2 atanh((m − 1) / (m + 1)).
-    bits = lax.bitcast_convert_type(x, jnp.int64)
-    exponent = (bits - np.float64(0.5**0.5).view(np.int64)) >> 52
-    m = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
-    s = (m - 1) / (m + 1)
-    return exponent * math.log(2) + 2 * s * polynomial(s * s, [1 / k for k in range(1, 21, 2)])
-
-
-def polynomial(x: Array, coefficients: Sequence[float]) -> Array:
-    """By Horner's rule, from coefficients in ascending order."""
-    return functools.reduce(lambda total, c: total * x + c, reversed(coefficients))
 
 
 def _positions(shape: int | Sequence[int]) -> Array:

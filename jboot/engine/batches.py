@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from jboot.core.arrays import bucket, ceil_div, power_of_two
 from jboot.core.kernel import Kernel
+from jboot.engine import lapack
 
 _CACHE_BYTES = 7 * 2**19
 _ACCELERATOR_BYTES = 2**30
@@ -26,7 +27,11 @@ def plan(kernel: Kernel, count: int, device: Any, workers: int, batch_size: int 
         limit = batch_size or _largest(kernel, _ACCELERATOR_BYTES, _ACCELERATOR_CALL_COST)
         even = ceil_div(count, ceil_div(count, limit))
         return Plan(min(limit, bucket(even) if count > 1 else 1), 1)
-    batch = min(batch_size or _largest(kernel, _CACHE_BYTES, _CPU_CALL_COST), batch_size or 1024)
+    batch = min(
+        batch_size or _largest(kernel, _CACHE_BYTES, 4 * _CPU_CALL_COST), batch_size or 1024
+    )
+    if (safe := lapack.safe_batch(kernel, "cpu")) is not None:
+        batch = min(batch, _round_down(safe))
     if batch_size or count == 1 or batch * kernel.cost > _NEGLIGIBLE_COST:
         batch = min(batch, power_of_two(ceil_div(count, workers)))
     # Cheap kernels all get the same number of batches, so that n does not force a compilation.
@@ -38,6 +43,8 @@ def traced_batch(kernel: Kernel, count: int, platform: str, batch_size: int | No
     """Under a user's trace XLA alone spreads work over cores, which takes larger batches."""
     memory = 2 * _CACHE_BYTES if platform == "cpu" else _ACCELERATOR_BYTES
     limit = batch_size or _largest(kernel, memory, _ACCELERATOR_CALL_COST)
+    if (safe := lapack.safe_batch(kernel, platform)) is not None:
+        limit = min(limit, max(safe, 1))
     return ceil_div(count, ceil_div(count, limit))
 
 

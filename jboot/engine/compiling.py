@@ -20,8 +20,11 @@ Program = Callable[[list[Array], int, int], Any]
 _SMALL_BYTES = 2**18
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
-    # The engine's threads already keep every core busy.
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    # The first pass splits operations over cores that the engine's threads already keep busy.
+    # The second, in jax 0.10, removes the barriers of `stored` before they have had their effect.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+    # An FFT that spreads over XLA's threads waits for them, and several at once deadlock.
+    "xla_cpu_multi_thread_eigen": False,
 }
 
 

@@ -13,7 +13,7 @@ from jax import lax
 from jboot.core import checks
 from jboot.core.arrays import Array, ceil_div, is_tracing
 from jboot.core.kernel import Kernel
-from jboot.engine import batches, compiling, threads
+from jboot.engine import batches, compiling, lapack, threads
 from jboot.engine.progress import Progress
 
 # Below this cost, handing work to another thread takes longer than doing it.
@@ -82,7 +82,7 @@ class Engine:
     ) -> "contextlib.closing[Generator[tuple[int, Any]]]":
         count = len(replicates)
         parallel = self.platform == "cpu" and count * kernel.cost >= _WORTH_A_THREAD
-        workers = threads.cores() if parallel else 1
+        workers = threads.cores() if parallel and lapack.safe_batch(kernel, "cpu") != 0 else 1
         plan = batches.plan(kernel, count, self.device, workers, self.batch_size)
         plan = plan._replace(batches=most_batches or plan.batches)
         program, arrays = compiling.program_for(kernel, plan, self.device)
@@ -100,7 +100,9 @@ class Engine:
                 yield compute(starts[0])
             else:
                 # An accelerator gets two, so that it computes while results are copied back.
-                yield from threads.in_order(compute, starts, workers if parallel else 2)
+                yield from threads.in_order(
+                    compute, starts, workers if self.platform == "cpu" else 2
+                )
 
         return contextlib.closing(spans())
 

@@ -4,7 +4,16 @@ import math
 
 import numpy as np
 
-from jboot.core.arrays import Array, constant, fused, magnitude, namespace, power_of_two
+from jboot.core.arrays import (
+    Array,
+    ceil_div,
+    constant,
+    fused,
+    magnitude,
+    matmul,
+    namespace,
+    pad_rows,
+)
 
 
 @fused
@@ -24,8 +33,7 @@ def optimal_lengths(series: Array, stationary: bool) -> Array:
     x = constant(series).T
     x = x - x.mean(axis=1, keepdims=True)
     x = x / magnitude(x, axis=1)[:, None]
-    spectrum = xp.fft.rfft(x, power_of_two(n + widest))
-    products = xp.fft.irfft(spectrum.real**2 + spectrum.imag**2)[:, : widest + 1]
+    products = _lagged_products(x, widest + 1)
 
     squares = x * x
     head, tail = (xp.cumsum(part[:, : widest + 1], axis=1) for part in (squares, squares[:, ::-1]))
@@ -42,6 +50,23 @@ def optimal_lengths(series: Array, stationary: bool) -> Array:
     variance = products[:, 0] + 2 * (taper * products[:, 1:]).sum(axis=1)
     length = xp.cbrt((1 if stationary else 1.5) * n * (bias / variance) ** 2)
     return xp.minimum(xp.where(xp.isnan(length), 1, length), math.ceil(min(3 * n**0.5, n / 3)))
+
+
+def _lagged_products(x: Array, lags: int) -> Array:
+    """Σ x[t] x[t + k] for each row of x and each k below `lags`, from a product of its pieces.
+
+    An FFT would do less work, but on a CPU two at once can deadlock XLA.
+    """
+    xp, n = namespace(x), x.shape[1]
+    pieces = pad_rows(x.T, (ceil_div(n, lags) + 1) * lags).T.reshape(len(x), -1, lags)
+    both = xp.concatenate([pieces[:, :-1], pieces[:, 1:]], axis=2)
+    total = xp.zeros((len(x), lags), x.dtype)
+    for start in range(0, lags, 512):
+        # Entry (i, i + k) pairs place i of each piece with the value k steps later.
+        pairs = matmul(pieces[:, :-1, start : start + 512].swapaxes(1, 2), both)
+        places = np.arange(pairs.shape[1])[:, None]
+        total += pairs[:, places, start + places + np.arange(lags)].sum(axis=1)
+    return total
 
 
 def squared_deviations(data: Array) -> Array:

@@ -4,10 +4,12 @@ import dataclasses
 import numbers
 from typing import Any, ClassVar, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
-from jboot.core.arrays import Array, ceil_div, is_traced, namespace, pad_rows
+from jboot.core.arrays import Array, ceil_div, is_traced, namespace, pad_rows, stored
 from jboot.core.kernel import Kernel
 from jboot.core.segments import pick
 from jboot.core.trees import Value, static
@@ -93,12 +95,15 @@ class FixedBlocks(RowSampler):
     length: Array
     blocks: Array
     offsets: Array
+    known_length: int | None = static()
 
     @classmethod
     def of(cls, n: int, length: Array, choices: Array, seed: Array) -> Self:
         blocks, offsets = namespace(length).divmod(np.arange(n, dtype=np.int32), length)
         starts = Uniform(choices, ceil_div(n, length), lanes_for(n))
-        return cls(n, seed, starts, n, length, blocks, offsets)
+        return cls(
+            n, seed, starts, n, length, blocks, offsets, None if is_traced(length) else length
+        )
 
     @property
     def live(self) -> Array:
@@ -106,12 +111,32 @@ class FixedBlocks(RowSampler):
 
     def with_capacity(self, rows: int) -> Self:
         blocks, offsets = pad_rows(self.blocks, rows), pad_rows(self.offsets, rows)
-        return dataclasses.replace(self, n=rows, blocks=blocks, offsets=offsets)
+        return dataclasses.replace(self, n=rows, blocks=blocks, offsets=offsets, known_length=None)
 
     def indices(self, replicate: Array) -> Array:
         stream = stream_of(self.seed, replicate)
         starts = stream.integers_at(self.blocks, self.starts.n, self.starts.lanes)
         return wrapped(starts, self.offsets, self.rows)
+
+    def resample(self, replicate: Array, arrays: list[Array]) -> list[Array]:
+        """Long enough blocks are copied whole."""
+        if (length := self.known_length) is None or length < 8:
+            return super().resample(replicate, arrays)
+        numbers = jnp.arange(ceil_div(self.n, length), dtype=jnp.uint32)
+        starts = stored(
+            stream_of(self.seed, replicate).integers_at(numbers, self.starts.n, self.starts.lanes)
+        )
+
+        def joined(array: Array) -> Array:
+            circle = stored(jnp.concatenate([array, array[: length - 1]]))
+            blocks = jax.vmap(
+                lambda start: lax.dynamic_slice_in_dim(
+                    circle, start, length, allow_negative_indices=False
+                )
+            )(starts)
+            return stored(blocks).reshape(-1, *array.shape[1:])[: self.n]
+
+        return list(map(joined, arrays))
 
     def sums(self, table: Array, platform: str) -> Kernel:
         """One draw for each block, from a table of block sums."""

@@ -10,7 +10,7 @@ from jboot.core.arrays import Array, ceil_div, namespace, pad_rows, take
 from jboot.core.segments import inverse, pick
 from jboot.core.trees import static
 from jboot.inputs.labels import Labels
-from jboot.schemes.sampler import RowSampler, Sampler, Units
+from jboot.schemes.sampler import RowSampler, Units
 
 # The jackknife leaves out single units while that touches at most this many rows. Beyond, it
 # leaves out groups: with G of them, the acceleration has an error near 0.4 / G.
@@ -44,7 +44,7 @@ class Original(RowSampler):
         return arrays
 
 
-class Deletions(Sampler):
+class Deletions(RowSampler):
     """Replicate g leaves out the g-th run of rows in `order`.
 
     The last run overlaps the one before it, so that all have one length and every row is in one.
@@ -55,8 +55,6 @@ class Deletions(Sampler):
     rows: Array
     run: Array
     kept: int = static()
-
-    has_rows = True
 
     @classmethod
     def of(cls, units: Units, rows: int) -> Self:
@@ -74,14 +72,20 @@ class Deletions(Sampler):
     def size(self) -> int:
         return self.kept
 
+    @property
+    def live(self) -> Array:
+        return self.rows - self.run
+
     def with_capacity(self, rows: int) -> Self:
-        places = pad_rows(self.places, rows, fill=-1)
-        return dataclasses.replace(self, n=rows, order=None, places=places, kept=0)
+        order, places = pad_rows(self.order, rows), pad_rows(self.places, rows, fill=-1)
+        return dataclasses.replace(self, n=rows, order=order, places=places, kept=rows)
 
     def indices(self, replicate: Array) -> Array:
-        kept, run = jnp.arange(self.kept, dtype=jnp.int32), self.n - self.kept
-        places = jnp.where(kept < self._start(replicate), kept, kept + run)
-        return places if run == 1 else take(self.order, places)
+        kept = jnp.arange(self.kept, dtype=jnp.int32)
+        places = kept + (kept >= self._start(replicate)) * jnp.asarray(self.run, jnp.int32)
+        if self.kept == self.n - 1:
+            return places
+        return take(self.order, jnp.minimum(places, self.n - 1))
 
     def weights(self, replicate: Array) -> Array:
         after = self.places - self._start(replicate)

@@ -32,23 +32,33 @@ class Draws(Protocol):
 
 def table_rows(n: int) -> int:
     """Room for n rows and one more, padded so that nearby n share a compiled program."""
-    return n + 1 if is_tracing() else bucket(max(n, _SHORT) + 1)
+    if is_tracing():
+        return n + 1
+    # Padding here is never read, so it can be generous until its memory matters.
+    return bucket(n + 1) if n > 2**17 else power_of_two(max(n, _SHORT)) + 1
 
 
 def gather_sums(
-    table: Array, draws: Draws, most: int, seed: Array, platform: str, total: Array = None
+    table: Array,
+    draws: Draws,
+    most: int,
+    seed: Array,
+    platform: str,
+    total: Array = None,
+    narrow: int = _SHORT,
 ) -> Kernel:
     """A kernel for the column sums of the drawn rows of `table`, and the number of rows summed.
 
     Args:
         most: A bound on `draws.size`, which may be traced.
         total: The number of rows summed, if that is not the number drawn.
+        narrow: Up to this many words, a CPU works across replicates rather than along rows.
     """
     words = ceil_div(most, draws.lanes)
     if platform == "cpu":
         # A short sample is vectorised across replicates. A long one is vectorised along its
         # rows, in few enough steps that float32 partial sums stay accurate.
-        width = 1 if words <= _SHORT else max(power_of_two(words) // 2048, 128)
+        width = 1 if words <= narrow else max(power_of_two(words) // 2048, 128)
         unroll = _DRAWS_PER_STEP // draws.lanes
     else:
         # One step, which fuses into one reduction: a loop would launch a kernel for each.
@@ -97,7 +107,9 @@ class _GatherSums(Value):
         # Differentiation would otherwise store every index.
         step = jax.checkpoint(step) if isinstance(steps, int) else step
         zeros = jnp.zeros((self.width, self.table.shape[1]), self.table.dtype)
-        return lax.fori_loop(0, steps, lambda i, sums: sums + step(i), zeros).sum(axis=0)
+        partial = lax.fori_loop(0, steps, lambda i, sums: sums + step(i), zeros)
+        # XLA reduces down a narrow matrix ten times more slowly than along its columns.
+        return jnp.stack([column.sum() for column in partial.T])
 
     def rows(self, stream: Stream, first: Array) -> list[Array]:
         """The rows drawn by `width` words, one array for each lane."""

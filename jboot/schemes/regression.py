@@ -168,7 +168,7 @@ def _model(scheme: Residual | Wild, request: Request) -> _Model:
     return _Model(y - residuals, residuals, inflation, x.shape[1])
 
 
-class _NewResponse(ValueSampler):
+class NewResponse(ValueSampler):
     seed: Array
     fitted: Array
     errors: Array
@@ -181,12 +181,12 @@ class _NewResponse(ValueSampler):
         raise NotImplementedError
 
 
-class _Redrawn(_NewResponse):
+class _Redrawn(NewResponse):
     def new_errors(self, stream: Stream) -> Array:
         return take(self.errors, stream.integers(self.n, self.n))
 
 
-class _Multiplied(_NewResponse):
+class _Multiplied(NewResponse):
     codes: Array | None
     count: int = static()
     distribution: str = static()

@@ -1,5 +1,6 @@
 """The forms in which statistics read a resample: rows, weights or sums."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -7,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, bucket, is_tracing, matmul, pad_rows, take
+from jboot.core.arrays import Array, bucket, is_tracing, matmul, pad_rows, stored, take
 from jboot.core.kernel import Kernel
-from jboot.core.segments import segment_sum
+from jboot.core.segments import segment_sum, tally
 from jboot.core.trees import Value, static
 from jboot.draws import Stream
 from jboot.inputs.labels import Labels
@@ -92,16 +93,11 @@ class Sampler(Value):
     def totals(self, replicate: Array, cells: Array, count: int) -> Array:
         """The weight that falls in each of `count` cells, for each way of putting rows in cells."""
         weights = self.weights(replicate)
-        return jnp.stack([segment_sum(weights, each, count) for each in cells])
+        return _for_each(lambda each: segment_sum(weights, each, count), cells)
 
     def sums(self, table: Array, platform: str) -> Kernel:
         """A kernel for the column sums of the resampled `table`, and the number of rows summed."""
-        sampler = self.padded()
-        function = Partial(_weighted_sums, sampler, pad_rows(table, sampler.n))
-        # A product with many columns is only efficient over many replicates at once.
-        sharing = min(table.shape[1], 32) if platform == "cpu" else 1
-        footprint = 2 * sampler.n * table.dtype.itemsize // sharing
-        return Kernel(function, footprint, sampler.n * (4 + table.shape[1] // 64), self.sorts)
+        return product_sums(self.padded(), table, platform, type(self).weights)
 
 
 class RowSampler(Sampler):
@@ -118,13 +114,13 @@ class RowSampler(Sampler):
         return self._tally(self.indices(replicate), self.n)
 
     def totals(self, replicate: Array, cells: Array, count: int) -> Array:
-        rows = self.indices(replicate)
-        return jax.vmap(lambda each: self._tally(take(each, rows), count))(cells)
+        rows = self.indices(replicate) if len(cells) == 1 else stored(self.indices(replicate))
+        return _for_each(lambda each: self._tally(take(each, rows), count), cells)
 
     def _tally(self, codes: Array, count: int) -> Array:
         # In integers, since a GPU adds floats in no fixed order.
         real = jnp.arange(len(codes), dtype=jnp.int32) < self.live
-        return segment_sum(real.astype(jnp.int32), codes, count)
+        return tally(jnp.where(real, codes, count), count)
 
 
 class ValueSampler(Sampler):
@@ -140,10 +136,24 @@ class ValueSampler(Sampler):
         return jnp.arange(self.n, dtype=jnp.int32)
 
 
+def _for_each(function: Callable[[Array], Array], rows: Array) -> Array:
+    """A few separate scatters are twice as fast as a batch of them."""
+    return jnp.stack(list(map(function, rows))) if len(rows) <= 3 else jax.vmap(function)(rows)
+
+
 def stream_of(seed: Array, replicate: Array) -> Stream:
     return Stream.from_seed(seed).child(replicate)
 
 
-def _weighted_sums(sampler: Sampler, table: Array, replicate: Array) -> tuple[Any, Any]:
-    weights = sampler.weights(replicate).astype(table.dtype)
+def product_sums(sampler: Sampler, table: Array, platform: str, weigh: Any) -> Kernel:
+    """A kernel for `weigh(sampler, replicate) @ table`, and the weights' total."""
+    function = Partial(_weighted_sums, Partial(weigh, sampler), pad_rows(table, sampler.n))
+    # A product with many columns is only efficient over many replicates at once.
+    sharing = min(table.shape[1] // 8 + 1, 32) if platform == "cpu" else 1
+    footprint = 2 * sampler.n * table.dtype.itemsize // sharing
+    return Kernel(function, footprint, sampler.n * (4 + table.shape[1] // 64), sampler.sorts)
+
+
+def _weighted_sums(weigh: Any, table: Array, replicate: Array) -> tuple[Any, Any]:
+    weights = weigh(replicate).astype(table.dtype)
     return matmul(weights, table), weights.sum()

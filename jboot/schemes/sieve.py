@@ -6,17 +6,18 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from jboot.core import checks
-from jboot.core.arrays import Array, is_traced, matmul, namespace, power_of_two, take
+from jboot.core.arrays import Array, ceil_div, is_traced, matmul, namespace, stored, take
 from jboot.core.linear import Basis
 from jboot.core.trees import Value, static
 from jboot.schemes.base import Bound, Request, Scheme, settings
 from jboot.schemes.sampler import ValueSampler, stream_of
 
 _HIGHEST_ORDER = 30
-# Steps between the end of a simulated circle and its start, which makes them unrelated.
-_LEAST_GAP = 500
+# Steps simulated and dropped, at least, so that a series forgets its start.
+_BURN_IN = 256
 
 
 class Sieve(Scheme, Value):
@@ -69,11 +70,8 @@ class Sieve(Scheme, Value):
 
         residuals = y - matmul(lags, coefficients)
         residuals = (residuals - residuals.mean()) * (len(y) / (len(y) - order - 1)) ** 0.5
-        circle = power_of_two(n + max(n // 4, _LEAST_GAP))
-        response = 1 / xp.fft.rfft(xp.concatenate([xp.ones(1), -coefficients]), circle)
-        dtype = request.precision.dtype
-        response = response.astype(np.result_type(dtype, np.complex64))
-        arrays = xp.asarray(mean, dtype), residuals.astype(dtype), response
+        arrays: tuple[Array, ...] = (xp.asarray(mean), residuals, *_block_recursion(coefficients))
+        arrays = tuple(array.astype(request.precision.dtype) for array in arrays)
         return Bound(_Filtered(n, request.seed, *arrays), {"order": order})
 
     def _fitted(self, lags: Array, y: Array, request: Request) -> tuple[Array, Array]:
@@ -108,16 +106,31 @@ class Sieve(Scheme, Value):
         return order, xp.concatenate([coefficients, xp.zeros(most - order)])
 
 
-class _Filtered(ValueSampler):
-    """The recursion is solved around a circle by FFT: stationary from the start, with no loop."""
+def _block_recursion(coefficients: Array) -> tuple[Array, Array]:
+    """Matrices that give a block of the series from its shocks, and from the block before it."""
+    xp, size = namespace(coefficients), max(len(coefficients), 32)
+    lags = size + np.arange(size)[:, None] - np.arange(2 * size)
+    by_lag = xp.concatenate([xp.zeros(1), coefficients, xp.zeros(2 * size)])[np.maximum(lags, 0)]
+    from_shocks = xp.linalg.inv(xp.eye(size) - by_lag[:, size:])
+    return from_shocks, matmul(from_shocks, by_lag[:, :size])
 
+
+class _Filtered(ValueSampler):
     seed: Array
     mean: Array
     residuals: Array
-    response: Array
+    from_shocks: Array
+    from_before: Array
 
     def resample(self, replicate: Array, arrays: list[Array]) -> list[Array]:
-        stream, circle = stream_of(self.seed, replicate), 2 * (len(self.response) - 1)
-        shocks = take(self.residuals, stream.integers(len(self.residuals), circle))
-        series = jnp.fft.irfft(jnp.fft.rfft(shocks) * self.response)[: self.n]
-        return [(self.mean + series).reshape(arrays[0].shape)]
+        stream, size = stream_of(self.seed, replicate), len(self.from_shocks)
+        length = size * ceil_div(self.n + max(self.n // 4, _BURN_IN), size)
+        shocks = take(self.residuals, stream.integers(len(self.residuals), length))
+
+        def advance(before: Array, driven: Array) -> tuple[Array, Array]:
+            block = driven + matmul(self.from_before, before)
+            return block, block
+
+        driven = matmul(stored(shocks).reshape(-1, size), self.from_shocks.T)
+        _, series = lax.scan(advance, jnp.zeros_like(driven[0]), driven)
+        return [(self.mean + series.ravel()[-self.n :]).reshape(arrays[0].shape)]

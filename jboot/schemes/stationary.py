@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, bucket, is_traced, is_tracing, pad_rows, take
+from jboot.core.arrays import Array, bucket, is_traced, is_tracing, pad_rows, stored, take
 from jboot.core.kernel import Kernel
 from jboot.core.segments import running_total, segment_sum
 from jboot.core.trees import static
@@ -64,19 +64,23 @@ class RandomBlocks(RowSampler):
         """Each block's first row, its place in the resample and its length, which may be 0."""
         stream, n = stream_of(self.seed, replicate), jnp.asarray(self.rows, jnp.int32)
         numbers = jnp.arange(self.most_blocks, dtype=jnp.uint32)
-        starts = stream.child(0).integers_at(numbers, n, 1)
+        starts = stored(stream.child(0).integers_at(numbers, n, 1))
         lengths = geometric(words.high(stream.child(1).words(numbers)), self.survival, self.digits)
-        lengths = jnp.minimum(lengths, n)
-        begins = self._begins(lengths, n)
+        lengths = stored(jnp.minimum(lengths, n))
+        begins = stored(self._begins(lengths, n))
         return starts, begins, jnp.minimum(lengths, n - begins)
 
     def indices(self, replicate: Array) -> Array:
         starts, begins, _ = self.blocks(replicate)
-        marks = segment_sum(jnp.ones_like(begins), begins, self.n + 1)[:-1]
-        block = running_total(marks, np.dtype(np.int32)) - 1
         n = jnp.asarray(self.rows, jnp.int32)
-        positions = jnp.minimum(jnp.arange(self.n, dtype=jnp.int32), n - 1)
-        return wrapped(take(wrapped(starts, n - begins, n), block), positions, n)
+        # Within a block, row less position is constant. It is the running sum of its jumps.
+        jumps = stored(jnp.diff(stored(wrapped(starts, n - begins, n)), prepend=0))
+        if self.n <= 2**18:
+            marks = segment_sum(jumps.astype(jnp.float32), begins, self.n)
+            shifts = running_total(marks, marks.dtype).astype(jnp.int32)
+        else:
+            shifts = jnp.cumsum(segment_sum(jumps, begins, self.n), dtype=jnp.int32)
+        return wrapped(shifts, jnp.minimum(jnp.arange(self.n, dtype=jnp.int32), n - 1), n)
 
     def sums(self, table: Array, platform: str) -> Kernel:
         """Two look-ups for each block, in running sums."""
@@ -89,14 +93,14 @@ class RandomBlocks(RowSampler):
 
     def _begins(self, lengths: Array, n: Array) -> Array:
         """The sum of the lengths before each, up to n."""
-        before = jnp.concatenate([jnp.zeros(1, jnp.int32), lengths[:-1]])
         if self.n > 2**22:
+            before = jnp.concatenate([jnp.zeros(1, jnp.int32), lengths[:-1]])
             limit = n.astype(jnp.uint32)
             add = lambda a, b: jnp.minimum(a + b, limit)  # noqa: E731
             return lax.associative_scan(add, before.astype(jnp.uint32)).astype(jnp.int32)
         # Sums up to n are exact in float32, and the others only need to exceed it.
-        totals = running_total(before.astype(jnp.float32), np.dtype(np.float32))
-        return jnp.minimum(totals, n).astype(jnp.int32)
+        lengths = lengths.astype(jnp.float32)
+        return jnp.minimum(running_total(lengths, lengths.dtype) - lengths, n).astype(jnp.int32)
 
 
 def _round_up(blocks: int) -> int:
@@ -108,6 +112,6 @@ def _block_sums(
 ) -> tuple[Array, Array]:
     starts, _, lengths = sampler.blocks(replicate)
     count = jnp.asarray(sampler.rows, running.dtype)
-    return (take(running, starts + lengths) - take(running, starts)).sum(
-        axis=0
-    ) + count * mean, count
+    ends = stored(starts + lengths)
+    sums = [stored(take(each, ends) - take(each, starts)).sum() for each in running.T]
+    return jnp.stack(sums) + count * mean, count

@@ -8,9 +8,9 @@ import numpy as np
 
 from jboot.core.arrays import Array, is_traced, namespace, pad_rows, take
 from jboot.core.kernel import Kernel
-from jboot.core.segments import inverse, pick
+from jboot.core.segments import inverse, pick, segment_sum, tally
 from jboot.core.trees import Value, static
-from jboot.draws import Stream
+from jboot.draws import Stream, lanes_for
 from jboot.inputs.labels import Labels
 from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme, settings
 from jboot.schemes.gather import MOST_COLUMNS, gather_sums, table_rows
@@ -72,70 +72,101 @@ def lonely(strata: Labels, unit: str) -> tuple[str, ...]:
     )
 
 
-class _WithinStrata(Value):
-    """Draws over rows in stratum order: place p is filled from starts[p] + (0, …, sizes[p] − 1)."""
-
-    starts: Array
-    sizes: Array
-    size: Array
-    bootknife: bool = static()
-    lanes: ClassVar[int] = 1
-
-    def by_word(self, stream: Stream, words: Array) -> list[Array]:
-        places = jnp.minimum(words, len(self.starts) - 1)
-        return [self.at(stream, words, take(self.starts, places), take(self.sizes, places))]
-
-    def at(self, stream: Stream, places: Array, starts: Array, sizes: Array) -> Array:
-        if not self.bootknife:
-            return starts + stream.integers_at(places, sizes, 1)
-        # Each stratum's choice is read from a word past any that a place uses.
-        aside = stream.integers_at(starts.astype(jnp.uint32) + np.uint32(2**31), sizes, 1)
-        drawn = stream.integers_at(places, sizes - 1, 1)
-        return starts + jnp.minimum(drawn + (drawn >= aside), sizes - 1)
-
-
 class StratifiedRows(RowSampler):
-    """Attributes other than `order` are listed by row."""
+    """Row i is replaced by order[starts[i] + d], where d < sizes[i] is drawn at places[i].
+
+    Places run through one stratum after another, and each stratum begins on a fresh random word.
+    """
 
     seed: Array
+    rows: Array
     order: Array
     places: Array
-    draws: _WithinStrata
+    starts: Array
+    sizes: Array
     strata: Labels | None
+    lanes: int = static()
+    bootknife: bool = static()
 
     @classmethod
     def of(cls, strata: Labels, bootknife: bool, seed: Array) -> Self:
         n, order, sizes = len(strata.codes), strata.order(), strata.sizes()
-        starts = namespace(sizes).cumsum(sizes, dtype=np.int32) - sizes
-        draws = _WithinStrata(pick(starts, strata.codes), pick(sizes, strata.codes), n, bootknife)
-        return cls(n, seed, order, inverse(order), draws, strata)
+        xp, lanes = namespace(sizes), min(lanes_for(n), 2)
+        starts, skipped = (xp.cumsum(a, dtype=np.int32) - a for a in (sizes, -sizes % lanes))
+        places = inverse(order) + pick(skipped, strata.codes)
+        by_row = (pick(each, strata.codes) for each in (starts, sizes))
+        return cls(n, seed, n, order, places, next(by_row), next(by_row), strata, lanes, bootknife)
 
     @property
     def live(self) -> Array:
-        return self.draws.size
+        return self.rows
 
     @property
     def units(self) -> Units:
         return Units(self.n, strata=self.strata)
 
     def with_capacity(self, rows: int) -> Self:
-        order, places = pad_rows(self.order, rows), pad_rows(self.places, rows)
-        draws = self._draws(self.draws.starts, self.draws.sizes, rows)
+        padded = {
+            name: pad_rows(getattr(self, name), rows) for name in ("order", "places", "starts")
+        }
         return dataclasses.replace(
-            self, n=rows, order=order, places=places, draws=draws, strata=None
+            self, n=rows, sizes=pad_rows(self.sizes, rows, 1), strata=None, **padded
         )
 
     def indices(self, replicate: Array) -> Array:
-        stream, draws = stream_of(self.seed, replicate), self.draws
-        return take(self.order, draws.at(stream, self.places, draws.starts, draws.sizes))
+        stream = stream_of(self.seed, replicate)
+        drawn = stream.integers_at(self.places, self.sizes - int(self.bootknife), self.lanes)
+        return take(self.order, _rows(stream, [drawn], self.starts, self.sizes, self.bootknife)[0])
 
     def sums(self, table: Array, platform: str) -> Kernel:
-        if table.shape[1] > MOST_COLUMNS:
+        if table.shape[1] > MOST_COLUMNS or self.strata is None:
             return super().sums(table, platform)
-        starts, sizes = pick(self.draws.starts, self.order), pick(self.draws.sizes, self.order)
-        draws = self._draws(starts, sizes, table_rows(self.n))
-        return gather_sums(pick(table, self.order), draws, self.n, self.seed, platform)
+        lanes, words = self.lanes, self.places // self.lanes
+        most = (
+            self.n + (lanes - 1) * self.strata.count
+            if is_traced(words)
+            else lanes * (int(words.max()) + 1)
+        )
+        room, first = table_rows(most // lanes), self.places % lanes == 0
+        starts, sizes = (
+            segment_sum(each * first, words, room) for each in (self.starts, self.sizes)
+        )
+        draws = _ByWord(starts, sizes, tally(words, room), most, self.n, lanes, self.bootknife)
+        return gather_sums(
+            pick(table, self.order), draws, most, self.seed, platform, self.n, narrow=2**17
+        )
 
-    def _draws(self, starts: Array, sizes: Array, rows: int) -> _WithinStrata:
-        starts, sizes = pad_rows(starts, rows), pad_rows(sizes, rows, fill=1)
-        return dataclasses.replace(self.draws, starts=starts, sizes=sizes)
+
+class _ByWord(Value):
+    """The same draws, over rows in stratum order. Arrays have an entry for each random word."""
+
+    starts: Array
+    sizes: Array
+    lanes_used: Array
+    size: Array
+    zero_row: Array
+    lanes: int = static()
+    bootknife: bool = static()
+
+    def by_word(self, stream: Stream, words: Array) -> list[Array]:
+        entry = jnp.minimum(words, len(self.starts) - 1)
+        starts, sizes, used = (
+            take(each, entry) for each in (self.starts, self.sizes, self.lanes_used)
+        )
+        drawn = stream.integers_by_word(words, sizes - int(self.bootknife), self.lanes)
+        rows, zero_row = (
+            _rows(stream, drawn, starts, sizes, self.bootknife),
+            jnp.asarray(self.zero_row, jnp.int32),
+        )
+        return [jnp.where(lane < used, each, zero_row) for lane, each in enumerate(rows)]
+
+
+def _rows(
+    stream: Stream, drawn: list[Array], starts: Array, sizes: Array, bootknife: bool
+) -> list[Array]:
+    """Draws within a stratum as rows in stratum order, stepping over the one set aside."""
+    if not bootknife:
+        return [starts + each for each in drawn]
+    # Each stratum's choice is read from a word past any that its draws use.
+    aside = stream.integers_at(jnp.asarray(starts, jnp.uint32) + np.uint32(2**31), sizes, 1)
+    return [starts + jnp.minimum(each + (each >= aside), sizes - 1) for each in drawn]

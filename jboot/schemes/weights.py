@@ -2,17 +2,19 @@
 
 import dataclasses
 import math
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.tree_util import Partial
 
-from jboot.core.arrays import Array
+from jboot.core.arrays import Array, namespace
+from jboot.core.kernel import Kernel
 from jboot.core.trees import Value
 from jboot.draws import Stream, words
 from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme
-from jboot.schemes.sampler import Sampler, stream_of
+from jboot.schemes.sampler import Sampler, product_sums, stream_of
 
 # Poisson(1) exceeds k when 32 random bits reach entry k. Beyond 12 the chance is below 2⁻³².
 _POISSON_THRESHOLDS = np.round(
@@ -65,19 +67,40 @@ class _Scaled(Sampler):
     def unscaled(self, stream: Stream) -> Array:
         raise NotImplementedError
 
+    def sums(self, table: Array, platform: str) -> Kernel:
+        """The weights are scaled after the product, which also gives their total."""
+        with_ones = namespace(table).column_stack([table, np.ones(self.n, table.dtype)])
+        kernel = product_sums(self.padded(), with_ones, platform, _unscaled)
+        return kernel._replace(function=Partial(_scale_sums, kernel.function, self.rows))
+
+    def _bits(self, stream: Stream) -> Array:
+        return words.high(stream.words(jnp.arange(self.n, dtype=jnp.uint32)))
+
     def _without_padding(self, weights: Array) -> Array:
         return jnp.where(jnp.arange(self.n, dtype=jnp.int32) < self.rows, weights, 0)
 
 
+def _unscaled(sampler: _Scaled, replicate: Array) -> Array:
+    return sampler.unscaled(stream_of(sampler.seed, replicate))
+
+
+def _scale_sums(raw_sums: Any, n: Array, replicate: Array) -> tuple[Array, Array]:
+    sums, _ = raw_sums(replicate)
+    n = jnp.asarray(n, sums.dtype)
+    return sums[:-1] * (n / sums[-1]), n
+
+
 class _Exponential(_Scaled):
     def unscaled(self, stream: Stream) -> Array:
-        return self._without_padding(stream.exponential(self.n))
+        # A logarithm is five times faster in float32, and a weight needs no more than 7 digits.
+        uniform = (self._bits(stream).astype(jnp.float32) + 0.5) * 2.0**-32
+        return self._without_padding(-jnp.log(jnp.minimum(uniform, 1 - 2.0**-24))).astype(float)
 
 
 class _PoissonCounts(_Scaled):
     def unscaled(self, stream: Stream) -> Array:
         def counts(attempt: Array) -> Array:
-            bits = words.high(stream.child(attempt).words(jnp.arange(self.n, dtype=jnp.uint32)))
+            bits = self._bits(stream.child(attempt))
             return self._without_padding(
                 sum((bits >= t).astype(jnp.int32) for t in _POISSON_THRESHOLDS)
             )

@@ -22,11 +22,13 @@ class Fit:
     Attributes:
         dtype: The precision of kernels.
         width: Array elements that `weighted` needs for each row.
+        factorises: The order of any matrix that it factorises.
         probabilities: For each value, the probability of the quantile that it is, if they are.
     """
 
     origin: Array = 0.0
     width: int = 2
+    factorises: int = 0
     probabilities: tuple[float, ...] = ()
 
     def __init__(self, n: int, dtype: np.dtype) -> None:
@@ -48,13 +50,19 @@ class Fit:
         function = Partial(_on_weights, self.narrow(self.weighted(sampler.n)), sampler)
         return self.sized(function, sampler)
 
+    def kernel_on_values(self, sampler: Sampler) -> Kernel | None:
+        """For a scheme that makes new values; None if the plain function is the only way."""
+        return None
+
     def leave_out(self, units: Units) -> Array | None:
         """How the values change without each unit in turn; None if that has no closed form."""
         return None
 
     def sized(self, function: Callable[[Array], Array], sampler: Sampler) -> Kernel:
         elements = sampler.n * self.width
-        return Kernel(function, elements * self.dtype.itemsize, 4 * elements, sampler.sorts)
+        return Kernel(
+            function, elements * self.dtype.itemsize, 4 * elements, sampler.sorts, self.factorises
+        )
 
     def narrow(self, tree: Any) -> Any:
         """The floating-point arrays of `tree`, in the precision of kernels."""

@@ -11,7 +11,8 @@ from jboot.core.kernel import Kernel
 from jboot.core.linear import Basis, solve_gram
 from jboot.core.trees import Value
 from jboot.inputs import Argument
-from jboot.schemes.sampler import Sampler, Units
+from jboot.schemes.regression import NewResponse
+from jboot.schemes.sampler import Sampler, Units, stream_of
 from jboot.stats.base import Builtin, per_column
 from jboot.stats.fit import Fit
 
@@ -89,7 +90,7 @@ class _LeastSquares(Fit):
         super().__init__(len(x), dtype)
         self.basis = basis = Basis.of(x)
         self.origin, self.residuals = basis.coefficients(y), basis.residuals(y)
-        self.width = 2 + x.shape[1]
+        self.y, self.width, self.factorises = y, 2 + x.shape[1], x.shape[1]
 
     def estimate(self) -> Array:
         return 0 * self.origin
@@ -106,7 +107,15 @@ class _LeastSquares(Fit):
         sums = sampler.sums(products, platform)
         footprint = max(sums.footprint, 4 * products.shape[1] * self.dtype.itemsize)
         function = Partial(_from_sums, sums.function, to_offsets)
-        return sums._replace(function=function, footprint=footprint, cost=sums.cost + 2000)
+        return Kernel(function, footprint, sums.cost + 2000, sums.sorts, len(to_offsets))
+
+    def kernel_on_values(self, sampler: Sampler) -> Kernel | None:
+        if not isinstance(sampler, NewResponse):
+            return None
+        solve = matmul(self.basis.to_coefficients, self.basis.q.T)
+        shift = matmul(solve, sampler.fitted[:, 0] - self.y)
+        function = Partial(_from_errors, sampler, *self.narrow((solve, shift)))
+        return Kernel(function, self.n * self.dtype.itemsize, 4 * self.n)
 
     def leave_out(self, units: Units) -> Array | None:
         if units.of_row is not None:
@@ -133,6 +142,10 @@ def _from_weights(design: Design, to_offsets: Array, weights: Array) -> Array:
 
 def _from_sums(sums: Callable[[Array], Any], to_offsets: Array, replicate: Array) -> Array:
     return _offsets(symmetric(sums(replicate)[0], len(to_offsets) + 1), to_offsets)
+
+
+def _from_errors(sampler: NewResponse, solve: Array, shift: Array, replicate: Array) -> Array:
+    return shift + matmul(solve, sampler.new_errors(stream_of(sampler.seed, replicate))[:, 0])
 
 
 ols = LeastSquares()

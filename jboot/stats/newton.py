@@ -6,11 +6,20 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jax import lax
-from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, constant, is_traced, matmul, namespace, pad_rows
+from jboot.core.arrays import (
+    Array,
+    constant,
+    is_traced,
+    is_tracing,
+    matmul,
+    namespace,
+    pad_rows,
+    stored,
+)
 from jboot.core.kernel import Kernel
 from jboot.core.linear import Basis, solve_gram
+from jboot.core.trees import Value, static
 from jboot.inputs import Argument
 from jboot.schemes.sampler import Sampler
 from jboot.stats.base import binary
@@ -46,7 +55,7 @@ class _Logistic(Fit):
 
     def __init__(self, x: Array, y: Array, dtype: np.dtype) -> None:
         super().__init__(len(x), dtype)
-        xp, basis = namespace(x, y), Basis.of(x)
+        xp, basis, self.factorises = namespace(x, y), Basis.of(x), x.shape[1]
         # With each row signed by its class, the likelihood is Π sigmoid(margin).
         signed, ones = basis.q * (2 * y - 1)[:, None], xp.ones_like(y)
         solution = _maximise(Design(signed, None), 0 * ones, ones)
@@ -59,7 +68,7 @@ class _Logistic(Fit):
             matmul(basis.to_coefficients, solution),
             matmul(signed, solution),
         )
-        information = Design(signed, None).gram(_probabilities(self.margins)[1])
+        information = Design(signed, None).gram(_miss(self.margins) * _miss(-self.margins))
         whiten = constant(xp.linalg.inv(xp.linalg.cholesky(information)).T)
         self.signed, self.to_offsets = matmul(signed, whiten), matmul(basis.to_coefficients, whiten)
 
@@ -68,85 +77,90 @@ class _Logistic(Fit):
 
     def weighted(self, rows: int) -> Callable[[Array], Array]:
         design = Design.of(pad_rows(self.signed, rows))
-        return Partial(_from_weights, design, pad_rows(self.margins, rows), self.to_offsets)
+        return _FromWeights(design, pad_rows(self.margins, rows), self.to_offsets, is_tracing())
 
     def sized(self, function: Callable[[Array], Array], sampler: Sampler) -> Kernel:
         p, kernel = self.signed.shape[1], super().sized(function, sampler)
         # Stored products are efficient over many replicates, even if those leave the cache.
-        footprint = kernel.footprint // 4 if Design.fits(sampler.n, p) else kernel.footprint * p
+        footprint = kernel.footprint // 8 if Design.fits(sampler.n, p) else kernel.footprint * p
         cost = kernel.cost * (2 + p * p // 64)
-        return kernel._replace(footprint=max(footprint, 32 * p * p), cost=cost)
+        return kernel._replace(footprint=max(footprint, 128 * p * p), cost=cost)
 
 
 class _Search(NamedTuple):
     steps: Array
     point: Array
-    move: Array
+    largest_shift: Array
 
 
-def _maximise(design: Design, margins: Array, weights: Array) -> Array:
+def _maximise(design: Design, margins: Array, weights: Array, differentiable: bool = True) -> Array:
     """The c that maximises Σ w log sigmoid(margins + z c); NaN if there is none."""
     xp = namespace(design.z, margins, weights)
     still, start, counts = jax.tree.map(constant, (design, margins, weights))
-    # Newton's method doubles the digits with each step, and one more step follows the search.
-    tolerance = xp.finfo(margins.dtype).eps ** 0.25
-    reach = xp.abs(still.z).max(axis=0)
+    # Each step doubles the digits, so one this small leaves an error near eps ** 0.6.
+    tolerance = xp.finfo(margins.dtype).eps ** 0.3
 
     def unsettled(search: _Search) -> Array:
-        return (search.steps < _MOST_STEPS) & ((xp.abs(search.move) * reach).sum() > tolerance)
+        return (search.steps < _MOST_STEPS) & (search.largest_shift > tolerance)
 
     def advance(search: _Search) -> _Search:
-        move, before = _newton(still, start, counts, search.point)
-        return _Search(
-            search.steps + 1,
-            search.point + move * _safe_share(still, counts, before, move),
-            move,
-        )
+        here = start + matmul(still.z, search.point)
+        move = _newton(still, here, counts)
+        share = _safe_share(counts, here, matmul(still.z, move))
+        return _Search(search.steps + 1, search.point + share * move, xp.abs(move * reach).sum())
 
-    search = _Search(np.int32(0), xp.zeros_like(reach), 1 / reach)
+    reach = xp.abs(still.z).max(axis=0)
+    # The first step stands apart because its margins are the same for every replicate.
+    search = advance(_Search(np.int32(0), xp.zeros_like(reach), np.inf))
     if xp is np:
         while unsettled(search):
             search = advance(search)
     else:
         search = lax.while_loop(unsettled, advance, search)
     # At the maximum, the derivative of one Newton step is that of the maximum itself.
-    solution = search.point + _newton(design, margins, weights, search.point)[0]
+    solution = search.point
+    if differentiable:
+        solution += _newton(design, margins + matmul(design.z, solution), weights)
     return xp.where(search.steps < _MOST_STEPS, solution, np.nan)
 
 
-def _newton(design: Design, margins: Array, weights: Array, point: Array) -> tuple[Array, Array]:
-    """Newton's step from a point, and the margins there."""
-    margins = margins + matmul(design.z, point)
-    miss, variance = _probabilities(margins)
-    move = solve_gram(design.gram(weights * variance), matmul(weights * miss, design.z))
-    return move, margins
+def _newton(design: Design, margins: Array, weights: Array) -> Array:
+    miss = stored(_miss(margins))
+    pull = stored(weights * miss)
+    return solve_gram(design.gram(stored(pull * (1 - miss))), matmul(pull, design.z))
 
 
-def _safe_share(design: Design, weights: Array, margins: Array, move: Array) -> Array:
+def _safe_share(weights: Array, margins: Array, shift: Array) -> Array:
     """How much of a step to take, so that it cannot overshoot far.
 
     A row's curvature grows by up to eᵗ as its margin comes t closer to zero. Steps that do that
     by more than 1 are damped as for self-concordant functions (Bach 2010).
     """
-    xp = namespace(margins, weights, move)
-    approach = -xp.sign(margins) * matmul(design.z, move)
+    xp = namespace(margins, weights, shift)
+    approach = -xp.sign(margins) * shift
     # A row that stays far out on the correct side has no curvature to speak of.
     matters = (weights > 0) & (margins - approach < 10)
     worst = xp.maximum(xp.where(matters, approach, 0).max(), 1)
     return (1 + xp.log(worst)) / worst
 
 
-def _probabilities(margins: Array) -> tuple[Array, Array]:
-    """The chance p of the other class, and p(1 − p), both accurate far into the tails."""
+def _miss(margins: Array) -> Array:
+    """The fitted chance of the other class. The clip keeps the odds finite in float32."""
     xp = namespace(margins)
-    # The clip keeps the odds finite in float32.
-    odds = xp.exp(xp.minimum(margins, 80))
-    miss = 1 / (1 + odds)
-    return miss, odds * miss * miss
+    return 1 / (1 + xp.exp(xp.minimum(margins, 80)))
 
 
-def _from_weights(design: Design, margins: Array, to_offsets: Array, weights: Array) -> Array:
-    return matmul(to_offsets, _maximise(design, margins, weights.astype(margins.dtype)))
+class _FromWeights(Value):
+    design: Design
+    margins: Array
+    to_offsets: Array
+    differentiable: bool = static()
+
+    def __call__(self, weights: Array) -> Array:
+        weights = weights.astype(self.margins.dtype)
+        return matmul(
+            self.to_offsets, _maximise(self.design, self.margins, weights, self.differentiable)
+        )
 
 
 logistic = Logistic()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, constant, namespace, pad_rows, row_dots
+from jboot.core.arrays import Array, constant, namespace, pad_rows, stored
 from jboot.core.segments import inverse, pick, running_total
 from jboot.inputs import Argument
 from jboot.stats.base import OnPairs, binary
@@ -80,7 +80,7 @@ def _auc(half_if_tied: Array, totals: Array) -> Array:
     xp, dtype = namespace(totals, half_if_tied), half_if_tied.dtype
     negative, positive = totals.reshape(2, -1)
     beaten = running_total(negative, dtype)
-    wins = row_dots(positive.astype(dtype), beaten - half_if_tied * negative.astype(dtype))
+    wins = stored(positive.astype(dtype) * (beaten - half_if_tied * negative.astype(dtype))).sum()
     return xp.reshape(wins / (positive.sum().astype(dtype) * beaten[-1]), 1)
 
 
@@ -108,12 +108,12 @@ def _spearman(in_x_order: list[Array], unit: Array, totals: Array) -> Array:
     def centred_ranks(weights: Array) -> tuple[Array, Array]:
         ends, weights = running_total(weights, unit.dtype), weights.astype(unit.dtype)
         ranks = (ends - 0.5 * weights) / ends[-1] - 0.5
-        return ranks, row_dots(weights * ranks, ranks)
+        return ranks, stored(weights * ranks * ranks).sum()
 
     y, y_squares = centred_ranks(totals[1])
     x, x_squares = centred_ranks(totals[2 if has_ties else 0])
     x = pick(x, in_x_order[1]) if has_ties else x
-    products = row_dots(totals[0].astype(unit.dtype) * x, pick(y, in_x_order[0]))
+    products = stored(totals[0].astype(unit.dtype) * x * pick(stored(y), in_x_order[0])).sum()
     return xp.clip(products / xp.sqrt(x_squares * y_squares), -1, 1).reshape(1)
 
 

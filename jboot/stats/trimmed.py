@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, constant, namespace, pad_rows, row_dots
+from jboot.core.arrays import Array, namespace, pad_rows, row_dots
 from jboot.core.segments import running_total
 from jboot.inputs import Argument
 from jboot.stats.base import Builtin
@@ -42,21 +42,22 @@ def trimmed_mean(proportion: float) -> TrimmedMean:
 class _Trimmed(InOrder):
     def __init__(self, matrix: Array, dtype: np.dtype, proportion: float) -> None:
         super().__init__(matrix, dtype)
-        self.proportion, self.origin = proportion, constant(self.ascending[self.n // 2])
+        self.proportion, self.origin = proportion, self.ascending[self.n // 2]
 
     def weighted(self, rows: int) -> Callable[[Array], Array]:
-        deviations = pad_rows(self.ascending - self.origin, self.n_cells).T
+        gaps = pad_rows(self.xp.diff(self.ascending, axis=0), self.n_cells).T
         settings = np.array([self.proportion, self.n, int(self.proportion * self.n)])
-        return Partial(_trimmed, deviations, settings)
+        return Partial(_trimmed, gaps, self.n // 2, settings)
 
 
-def _trimmed(ascending: Array, settings: Array, weights: Array) -> Array:
-    xp, (proportion, n, usual_cut) = namespace(ascending, weights), settings.astype(ascending.dtype)
-    ends = running_total(weights, ascending.dtype)
+def _trimmed(gaps: Array, middle: Array, settings: Array, weights: Array) -> Array:
+    """Each gap between neighbours counts for the kept weight that lies beyond it, seen from the
+    middle. That is exactly zero in the tails, however far out they are."""
+    xp, (proportion, n, usual_cut) = namespace(gaps, weights), settings.astype(gaps.dtype)
+    ends = running_total(weights, gaps.dtype)
     total = ends[:, -1:]
     # Weights that sum to n up to rounding must not cut one row fewer.
     cut = xp.where(xp.abs(total - n) < 0.25, usual_cut, xp.floor(proportion * total))
-    kept = xp.clip(ends, cut, total - cut) - xp.clip(
-        ends - weights.astype(ends.dtype), cut, total - cut
-    )
-    return row_dots(kept, ascending) / (total - 2 * cut)[:, 0]
+    above = np.arange(gaps.shape[1], dtype=np.int32) >= middle
+    beyond = xp.where(above, total - cut, cut) - xp.clip(ends, cut, total - cut)
+    return row_dots(beyond, gaps) / (total - 2 * cut)[:, 0]

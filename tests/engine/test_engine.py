@@ -130,3 +130,23 @@ def test_progress_bar(monkeypatch, stream, patience, setting, shown):
 def test_replicates_that_cannot_fit_are_refused():
     with pytest.raises(ValueError, match="do not fit in memory"):
         jboot.bootstrap([1.0, 2.0], lambda x: x[0] * jnp.ones(10**5), key=0, n_resamples=2 * 10**9)
+
+
+@cpu_only
+def test_factorisations_and_ffts_on_every_core_do_not_deadlock():
+    code = """
+        import jax, jax.numpy as jnp, numpy as np, jboot
+        x = np.random.default_rng(0).normal(size=(30, 10))
+        statistics = [
+            lambda x: jnp.linalg.cholesky(x.T @ x + jnp.eye(10)).sum(),
+            lambda x: jnp.linalg.solve(x[:10] + 9 * jnp.eye(10), x[10]).sum(),
+            lambda x: jnp.linalg.svd(x, compute_uv=False)[0] + jnp.linalg.qr(x)[1][0, 0],
+            lambda x: jnp.linalg.inv(x.reshape(3, 10, 10).repeat(90, 0) + 9 * jnp.eye(10)).sum(),
+            lambda x: jnp.abs(jnp.fft.rfft(x.ravel())).max(),
+        ]
+        for number, statistic in enumerate(statistics):
+            jboot.bootstrap(x, statistic, key=0, n_resamples=200 if number == 3 else 40_000)
+        data = np.tile(x, (9, 1)), np.arange(270.0)
+        print(jboot.bootstrap(data, jboot.stats.ols, key=0, n_resamples=200_000).n_failed)
+    """
+    assert output_of(code) == "0\n"

@@ -113,7 +113,7 @@ def test_builtins_match_their_definitions_on_rows(builtin, name):
     expected = np.array([truth(*(x[r] for x in data)) for r in drawn(jboot.indices, N, scheme)])
     if builtin == "sum" and name in ("m out of n", "subsample"):
         expected *= N / 45
-    close(run(data, statistic, scheme).replicates, expected)
+    close(run(data, statistic, scheme).replicates, expected, 1e-8, 1e-9)
 
 
 @pytest.mark.parametrize("builtin", BUILTINS)

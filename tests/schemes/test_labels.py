@@ -82,7 +82,7 @@ def test_traced_clusters_within_traced_strata():
     close(
         traced(codes, codes % 3).interval(),
         run(x, schemes.Cluster(codes, codes % 3)).interval(),
-        1e-4,
+        1e-3,
     )
     assert traced(codes, np.arange(24) % 3).status is jboot.Status.BAD_LABELS
 

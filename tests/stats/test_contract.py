@@ -46,7 +46,9 @@ def test_tuned_kernel_matches_the_definition_on_the_same_rows(case, n):
     result = run(data, statistic)
     close(result.estimate["it"], truth(*data))
     rows = jboot.indices(n, key=3, n_resamples=B)
-    close(result.replicates["it"], np.array([truth(*(x[r] for x in data)) for r in rows]))
+    close(
+        result.replicates["it"], np.array([truth(*(x[r] for x in data)) for r in rows]), 1e-8, 1e-9
+    )
 
 
 def test_acceleration_is_the_jackknifes(case):

@@ -29,10 +29,13 @@ class BuiltinEvaluator(Evaluator):
         self.origin, self.estimate = self.fit.origin, self.fit.estimate()
 
     def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
-        if samplers[0].changes_values:
+        (sampler,) = samplers
+        kernel = (
+            self.fit.kernel_on_values(sampler) if sampler.changes_values else self.kernel(sampler)
+        )
+        if kernel is None:
             plain = CompiledEvaluator(Function(self.statistic), self.data, self.setting)
             return (plain.replicates(samplers, numbers) - self.origin).astype(self.fit.dtype)
-        kernel = self.kernel(samplers[0])
         # A kernel sets its own floating-point type, and x64 makes its random words faster.
         with widest_precision():
             return self.engine.run(kernel, numbers).astype(self.fit.dtype, copy=False)
