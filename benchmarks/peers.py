@@ -131,5 +131,5 @@ def on_gpu(arrays, *, jax_function, torch_function, cupy_function):
     batches = {"PyTorch": torch_batch, "CuPy": cupy_batch, "plain JAX": jax_batch}
     peers = {name: in_batches(n, batch, elements=(2**24, 2**28)) for name, batch in batches.items()}
     for calls in peers.values():
-        calls[0].whole = True
+        calls[0].whole = calls[0].on_gpu = True
     return peers

@@ -33,9 +33,12 @@ class Job:
 def measure(job):
     ours, peers = job.build(job.n)
     seconds = {}
-    for name, calls in peers.items():
+    peers = {name: calls if isinstance(calls, list) else [calls] for name, calls in peers.items()}
+    # Where there are peers on the GPU, those on the CPU are no match and only take time.
+    on_gpu = {name: calls for name, calls in peers.items() if getattr(calls[0], "on_gpu", False)}
+    for name, calls in (on_gpu or peers).items():
         try:
-            seconds[name] = _peer_seconds(calls if isinstance(calls, list) else [calls], job)
+            seconds[name] = _peer_seconds(calls, job)
         except ImportError:
             continue
     return {

@@ -1,5 +1,6 @@
 """The independent bootstrap, through each kind of statistic and each kind of input."""
 
+import dataclasses
 import functools
 
 import jax
@@ -77,7 +78,12 @@ def standard_deviation(n):
     return interval(x, stats.std), {
         "foostrap": peers.foostrap(x, "std"),
         "NumPy": peers.numpy_rows(lambda r: r.std(1), x),
-    }
+    } | peers.on_gpu(
+        [x],
+        jax_function=jnp.std,
+        torch_function=lambda torch, r: r.std(1, correction=0),
+        cupy_function=lambda cupy, r: r.std(1),
+    )
 
 
 def correlation(n):
@@ -87,7 +93,12 @@ def correlation(n):
         "foostrap": peers.foostrap(np.stack([x, y], axis=1), "pearson"),
         "bunker-stats": lambda b: library("bunker_stats").bootstrap_corr(x, y, n_resamples=b),
         "NumPy": peers.numpy_rows(_correlations, x, y),
-    }
+    } | peers.on_gpu(
+        [x, y],
+        jax_function=lambda x, y: jnp.corrcoef(x, y)[0, 1],
+        torch_function=lambda torch, x, y: _centred_products(x, y),
+        cupy_function=lambda cupy, x, y: _centred_products(x, y),
+    )
 
 
 def smooth_function(n, through=interval):
@@ -148,6 +159,11 @@ def _correlations(x, y):
     return np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
 
 
+def _centred_products(x, y):
+    x, y = x - x.mean(1)[:, None], y - y.mean(1)[:, None]
+    return (x * y).sum(1) / ((x * x).sum(1) * (y * y).sum(1)) ** 0.5
+
+
 def jobs():
     on_cpu = jax.default_backend() == "cpu"
     listed = []
@@ -170,6 +186,10 @@ def jobs():
     listed.append(Job("mean", 10**6, 10_000, mean))
     listed.append(Job("JAX function: std ÷ mean", 10**6, 10_000, smooth_function))
     if not on_cpu:
+        # Starting a process on a GPU is slow, and the whole run should take minutes.
+        listed = [
+            dataclasses.replace(job, fresh=job.n > SMALL[0] or job.name == "mean") for job in listed
+        ]
         single = functools.partial(mean, dtype=np.float32)
         listed.append(Job("mean, float32", 10_000, 10**6, single))
     return listed

@@ -68,8 +68,18 @@ class Traced(Value):
 
     def __call__(self, *arguments: Any) -> Any:
         leaves = jax.tree.leaves(arguments)
-        outputs = jax.core.eval_jaxpr(self.program.jaxpr, self.constants, *leaves)
+        outputs = jax.core.eval_jaxpr(self.program.jaxpr, self.typed_constants, *leaves)
         return self.program.outputs.unflatten(outputs)
+
+    @property
+    def typed_constants(self) -> list[Array]:
+        """Keys travel as their bits, since NumPy cannot hold them."""
+        return [
+            jax.random.wrap_key_data(value, dtype=var.aval.dtype)
+            if _is_key(var.aval) and not _is_key(value)
+            else value
+            for var, value in zip(self.program.jaxpr.constvars, self.constants, strict=True)
+        ]
 
 
 def trace(function: Callable[..., Any], *examples: Any) -> Traced:
@@ -82,7 +92,11 @@ def trace(function: Callable[..., Any], *examples: Any) -> Traced:
     # Under a user's trace derivative rules do matter, so no two programs may pass for the same.
     if not is_tracing():
         program = _first_of_its_kind((_describe(closed.jaxpr), program.outputs), _Ignored(program))
-    return Traced(list(closed.consts), program)
+    return Traced([jax.random.key_data(c) if _is_key(c) else c for c in closed.consts], program)
+
+
+def _is_key(array: Any) -> bool:
+    return hasattr(array, "dtype") and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -141,7 +155,7 @@ def freeze(value: Any) -> Hashable:
         return _describe(value)
     if isinstance(value, tuple | list):
         return tuple(map(freeze, value))
-    if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+    if isinstance(value, jax.Array) and _is_key(value):
         return value.dtype, freeze(jax.random.key_data(value))
     if hasattr(value, "__array__") and not isinstance(value, type):
         array = np.asarray(value)

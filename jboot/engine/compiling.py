@@ -13,6 +13,7 @@ from jboot.core.arrays import Array, x64_enabled
 from jboot.core.kernel import Kernel
 from jboot.engine import sorting
 from jboot.engine.batches import Plan
+from jboot.engine.packing import Packed
 
 # (a kernel's arrays, first replicate, number of batches) → values, as NumPy
 Program = Callable[[list[Array], int, int], Any]
@@ -30,8 +31,12 @@ _CPU_OPTIONS: dict[str, Any] = {
 
 def program_for(kernel: Kernel, plan: Plan, device: Any) -> tuple[Program, list[Array]]:
     arrays, structure = jax.tree.flatten(kernel.function)
-    # A small array travels faster with each call than through `device_put`.
     arrays = [np.asarray(array) for array in arrays]
+    if not x64_enabled():
+        arrays = [a.astype(jax.dtypes.canonicalize_dtype(a.dtype), copy=False) for a in arrays]
+    if device.platform != "cpu":
+        arrays, structure = jax.tree.flatten(Packed.of(structure, arrays))
+    # A small array travels faster with each call than through `device_put`.
     arrays = [jax.device_put(a, device) if a.nbytes > _SMALL_BYTES else a for a in arrays]
     types = tuple((array.shape, array.dtype) for array in arrays)
     sorts = kernel.sorts and device.platform == "cpu"

@@ -32,6 +32,7 @@ class About:
         dtype: The type of the answers.
         cautions: The scheme's doubts.
         failure_hint: What the statistic suggests if replicates fail.
+        labels: A checksum of the rows' labels, unless they are traced.
         groups: The labels of `by=`, in the order of the outputs' axis 0.
         group_sizes: Rows in each group; with several samples, in its smallest.
     """
@@ -45,6 +46,7 @@ class About:
     dtype: str
     cautions: tuple[str, ...] = ()
     failure_hint: str = ""
+    labels: int | None = None
     groups: tuple[Any, ...] = ()
     group_sizes: tuple[int, ...] = ()
 

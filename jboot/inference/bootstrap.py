@@ -15,6 +15,7 @@ from jboot.inference.result import Result
 from jboot.inference.resume import extend
 from jboot.inference.run import run
 from jboot.schemes import IID, Scheme
+from jboot.stats.differences import Difference
 
 
 def bootstrap(
@@ -69,6 +70,7 @@ def bootstrap(
         scheme,
         numbers,
         paired=paired,
+        compares=isinstance(statistic, Difference),
         by=by,
         nan_policy=nan_policy,
         batch_size=batch_size,

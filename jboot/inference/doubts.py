@@ -48,6 +48,15 @@ def serious(result: Result) -> Iterator[str]:
             f"intervals are NaN. {about.failure_hint or _RARE_GROUPS} "
             "interval(drop_failed=True) uses the rest."
         )
+    if result._rescale is not None and result.n_resamples >= 100:
+        lowest, highest = result._offsets.min(axis=-1), result._offsets.max(axis=-1)
+        gap = np.maximum(lowest - result._estimate, result._estimate - highest)
+        if (far := gap > 0.5 * (highest - lowest)).any():
+            yield (
+                f"{_which(result, far)} is far from all its replicates, so its interval is wrong. "
+                "On fewer rows a statistic must estimate the same thing: use a mean or stats.sum, "
+                "not your own total."
+            )
     yield from _extreme_quantiles(about, rows)
 
 
@@ -85,7 +94,8 @@ def all_doubts(result: Result) -> Iterator[str]:
     if at_edge.any():
         yield (
             f"{_which(result, at_edge)} sits at the edge of its replicates, as a minimum or a "
-            "value on a boundary does. The bootstrap is unreliable there."
+            "value on a boundary does, or any value under a model that does not fit. The "
+            "bootstrap is unreliable there."
         )
 
 

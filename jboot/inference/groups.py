@@ -12,7 +12,7 @@ from jboot.engine.progress import Progress
 from jboot.inference.evaluators import Setting, evaluator_for
 from jboot.inference.job import Job
 from jboot.inference.result import Result
-from jboot.inference.run import run
+from jboot.inference.run import checksum, run
 from jboot.inputs import Sample
 
 
@@ -52,6 +52,7 @@ def run_by_group(job: Job, statistic: Any, setting: Setting) -> Result:
     about = dataclasses.replace(
         stacked.about,
         sizes=tuple(sample.n for sample in job.data.samples),
+        labels=checksum(job),
         groups=tuple(labels),
         group_sizes=tuple(map(min, sizes)),
     )
@@ -107,9 +108,9 @@ def _stacked(results: list[Result]) -> Result:
 
     def joined(name: str) -> Array:
         parts = [getattr(result, name) for result in results]
-        if all(part is None for part in parts):
+        if parts[0] is None:
             return None
-        whole = xp.concatenate([xp.ones(layout.size) if part is None else part for part in parts])
+        whole = xp.concatenate(parts)
         return whole if len(layout.shapes) == 1 else whole[order]
 
     probabilities = first.about.probabilities * count

@@ -36,15 +36,18 @@ class Job(NamedTuple):
         numbers: range,
         *,
         paired: bool | None = None,
+        compares: bool = False,
         by: Any = None,
         nan_policy: str = "raise",
         batch_size: int | None = None,
         progress: bool | None = None,
     ) -> "Job":
+        """`compares` says that the statistic is a difference, whose members are not X and y."""
         scheme, words = checked_scheme(scheme), key_words(key)
         labels = scheme.row_labels() | ({} if by is None else {"groups": Labels.of(by)})
+        pairs_rows = scheme.pairs_rows and (bool(scheme.row_labels()) or not compares)
         checked = read(
-            data, paired=paired, pairs_rows=scheme.pairs_rows, labels=labels, nan_policy=nan_policy
+            data, paired=paired, pairs_rows=pairs_rows, labels=labels, nan_policy=nan_policy
         )
         engine = Engine.of(checked.precision.device, batch_size, progress)
         return cls(checked, words, scheme, engine, numbers)

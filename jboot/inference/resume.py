@@ -15,12 +15,15 @@ def extend(earlier: Result, later: Result) -> Result:
     """One result with the replicates of both, after checking that they are the same run."""
     xp = jnp if is_tracing() else np
     earlier = jax.tree.map(xp.asarray, earlier)
-    for name in ("layout", "sizes", "scheme", "groups"):
+    for name in ("layout", "sizes", "scheme", "groups", "name"):
         before, now = getattr(earlier.about, name), getattr(later.about, name)
         if before != now:
             raise _mismatch(
                 "output's shape" if name == "layout" else f"{name} ({before}, now {now})"
             )
+
+    if len({earlier.about.labels, later.about.labels} - {None}) > 1:
+        raise _mismatch("labels")
 
     dtype = later._offsets.dtype
     shift = earlier._origin - later._origin

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import zlib
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from jboot.schemes.base import Bound
 def run(job: Job, statistic: Any, setting: Setting) -> Result:
     evaluator = evaluator_for(statistic, job.data, setting)
     bound = job.bind(evaluator.influence)
-    samplers, rescale = [each.sampler for each in bound], _common_rescale(bound)
+    samplers, rescale = [each.sampler for each in bound], _common_rescale(job, bound)
     replicates = evaluator.replicates(samplers, job.numbers)
     acceleration = evaluator.acceleration(samplers) if "bca" in job.scheme.methods else np.nan
 
@@ -34,7 +35,7 @@ def run(job: Job, statistic: Any, setting: Setting) -> Result:
         _estimate=vector(evaluator.estimate),
         _offsets=rows_contiguous(replicates.T),
         _acceleration=vector(acceleration),
-        _rescale=None if rescale == 1 else vector(rescale),
+        _rescale=None if rescale is None else vector(rescale),
         _key=job.key,
         _refusal=refusal,
         chosen=_chosen(bound),
@@ -53,7 +54,15 @@ def _about(job: Job, evaluator: Evaluator, bound: list[Bound], dtype: np.dtype) 
         dtype=(job.data.precision.half or dtype).name,
         cautions=tuple(caution for each in bound for caution in each.cautions),
         failure_hint=evaluator.failure_hint,
+        labels=checksum(job),
     )
+
+
+def checksum(job: Job) -> int | None:
+    codes = [labels.codes for sample in job.data.samples for labels in sample.labels.values()]
+    if any(map(is_traced, codes)):
+        return None
+    return zlib.crc32(b"".join(np.asarray(each, "<i4").tobytes() for each in codes))
 
 
 def _refusal(job: Job, bound: list[Bound]) -> Array:
@@ -73,9 +82,12 @@ def _chosen(bound: list[Bound]) -> dict[str, Array]:
     }
 
 
-def _common_rescale(bound: list[Bound]) -> float:
-    factors = [each.rescale for each in bound]
-    if max(factors) > 1.05 * min(factors):
+def _common_rescale(job: Job, bound: list[Bound]) -> float | None:
+    factors = [each.rescale for each in bound if each.rescale is not None]
+    if not factors:
+        return None
+    # A fraction of the rows gives factors that differ only by its rounding.
+    if max(factors) > 1.05 * min(factors) and getattr(job.scheme, "m", 1) >= 1:
         raise ValueError(
             "These samples differ in size, so one m shrinks them by different factors, which no "
             "rescaling can undo. Give m as a fraction of the rows, such as 0.2."

@@ -71,7 +71,10 @@ def read(
         )
     arguments = [Argument.of(member) for member in (data if is_tuple else (data,))]
     jax_inputs = [h.source for a in arguments for h in a.holders if h.source is not None]
-    if paired is None and pairs_rows and len({argument.n for argument in arguments}) == 1:
+    # Members that each have their own column of labels may well be separate samples.
+    names = [each.column for each in labels.values() if each.column]
+    own_labels = any(sum(a.find(name) is not None for a in arguments) > 1 for name in names)
+    if paired is None and pairs_rows and not own_labels and len({a.n for a in arguments}) == 1:
         paired = True
     samples = _pair(arguments, paired)
     for sample in samples:

@@ -51,6 +51,12 @@ class Labels(Value):
     def out_of_range(self) -> Array:
         return ((self.codes < 0) | (self.codes >= self.count)).any()
 
+    def matches(self, other: "Labels") -> bool:
+        """Whether every row has the same label in both, as far as a trace can tell."""
+        if is_traced(self.codes) or is_traced(other.codes):
+            return True
+        return self.values == other.values and np.array_equal(self.codes, other.codes)
+
     def select(self, rows: Array) -> "Labels":
         return Labels(self.codes[rows], self.count, self.column, self.values)
 

@@ -113,10 +113,17 @@ class Sample:
                     f"The {role} are to come from column {name!r}, but the data's columns are "
                     f"{columns}. Name one of those, or pass the labels themselves."
                 )
-            labels = dataclasses.replace(Labels.of(found[0], labels.count), column=name)
+            first, *others = (Labels.of(column, labels.count) for column in found)
+            if not all(first.matches(other) for other in others):
+                raise ValueError(
+                    f"Paired members disagree in their column {name!r}. If they are independent "
+                    "samples, pass paired=False; otherwise put their rows in the same order."
+                )
+            labels = dataclasses.replace(first, column=name)
         if len(labels.codes) != self.n:
             raise ValueError(
                 f"There are {len(labels.codes):,} labels of {role} for {self.n:,} rows. Give one "
-                "for each row. Independent samples each need theirs in a column, given by name."
+                "for each row (a tuple, to combine columns). Independent samples each need theirs "
+                "in a column, given by name."
             )
         return labels

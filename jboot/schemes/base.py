@@ -39,7 +39,7 @@ class Bound(NamedTuple):
     sampler: Sampler
     chosen: Mapping[str, Array] = MappingProxyType({})
     cautions: tuple[str, ...] = ()
-    rescale: float = 1.0
+    rescale: float | None = None
     bad_labels: Array = False
 
 

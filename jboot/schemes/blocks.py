@@ -24,7 +24,6 @@ from jboot.schemes.sampler import RowSampler, Sampler, stream_of
 class BlockScheme(Scheme, Value):
     length: Any = static(default=None)
 
-    pairs_rows: ClassVar = True
     random_lengths: ClassVar[bool] = False
 
     def __post_init__(self) -> None:

@@ -36,7 +36,6 @@ class Parametric(Scheme, Value):
 
     # There is no jackknife of a model, but the bias correction holds.
     methods: ClassVar = ("bc", "percentile", "basic", "normal")
-    pairs_rows: ClassVar = True
 
     def __post_init__(self) -> None:
         if not callable(self.sample):

@@ -70,7 +70,9 @@ class Residual(Scheme, Value):
         fitted, errors = (
             a.astype(request.precision.dtype) for a in (model.fitted, errors - errors.mean(axis=0))
         )
-        return Bound(_Redrawn(request.sample.n, request.seed, fitted, errors))
+        return Bound(
+            _Redrawn(request.sample.n, request.seed, fitted, errors, _place_of_y(request.sample))
+        )
 
 
 class Wild(Scheme, Value):
@@ -123,8 +125,22 @@ class Wild(Scheme, Value):
         fitted, errors = (
             a.astype(request.precision.dtype) for a in (model.fitted, model.residuals * inflation)
         )
-        sampler = _Multiplied(n, request.seed, fitted, errors, codes, count, self.distribution)
+        sampler = _Multiplied(
+            n,
+            request.seed,
+            fitted,
+            errors,
+            _place_of_y(request.sample),
+            codes,
+            count,
+            self.distribution,
+        )
         return Bound(sampler, chosen, bad_labels=bad)
+
+
+def _place_of_y(sample: Sample) -> int:
+    y = sample.without_label_columns().arrays[-1]
+    return max(i for i, array in enumerate(sample.arrays) if array is y)
 
 
 class _Model(NamedTuple):
@@ -172,10 +188,13 @@ class NewResponse(ValueSampler):
     seed: Array
     fitted: Array
     errors: Array
+    # y's place among all of the sample's arrays. A built-in gets none of labels, so y is its last.
+    place: int = static()
 
     def resample(self, replicate: Array, arrays: list[Array]) -> list[Array]:
         y = self.fitted + self.new_errors(stream_of(self.seed, replicate))
-        return [*arrays[:-1], y.reshape(arrays[-1].shape)]
+        place = min(self.place, len(arrays) - 1)
+        return [y.reshape(x.shape) if i == place else x for i, x in enumerate(arrays)]
 
     def new_errors(self, stream: Stream) -> Array:
         raise NotImplementedError

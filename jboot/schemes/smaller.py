@@ -39,7 +39,7 @@ class _Smaller(Scheme, Value):
         return settings(self, m=self.m, rate=self.rate)
 
     def _size_and_rescale(self, n: int, largest: int) -> tuple[int, float]:
-        m = self.m if self.m >= 1 else max(round(self.m * n), 1)
+        m = self.m if self.m >= 1 else min(max(round(self.m * n), 1), largest)
         if m > largest:
             raise ValueError(
                 f"{type(self).__name__} of {n:,} rows needs m from 1 to {largest:,}, not {m:,}."

@@ -18,6 +18,7 @@ class Builtin:
     name: str
     parameters: tuple[str, ...] = ("x",)
     accepts_infinity = False
+    takes_classes = False
     # Said when replicates fail.
     failure_hint = ""
 

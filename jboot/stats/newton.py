@@ -41,6 +41,7 @@ class Logistic(Regression):
     """
 
     name = "logistic"
+    takes_classes = True
     failure_hint = (
         "A logistic regression fails on a resample whose classes are separated, or that misses "
         "every row of a dummy column. schemes.Bayesian() keeps every row."

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import jax
 import numpy as np
 
-from jboot.core.arrays import Array, bucket, is_tracing, namespace, pad_rows
+from jboot.core.arrays import Array, bucket, is_traced, is_tracing, namespace, pad_rows
 from jboot.core.kernel import Kernel
 from jboot.core.segments import inverse, pick, segment_sum
 from jboot.core.trees import Value, static
@@ -43,6 +43,14 @@ class InOrder(OnCells):
         super().__init__(len(matrix), dtype)
         self.matrix, self.xp = matrix, namespace(matrix)
         self.n_cells, self.width = room_for(self.n), 2 * matrix.shape[1]
+
+    def at(self, weights: Array) -> Array:
+        if not is_traced(weights) and weights.sum() < 1.5 and (weights % 1).any():
+            raise ValueError(
+                "Weights are on the scale of counts, and these sum to about one row. "
+                "Multiply them by the number of rows."
+            )
+        return super().at(weights)
 
     @functools.cached_property
     def ascending(self) -> Array:

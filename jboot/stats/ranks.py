@@ -23,6 +23,7 @@ class Auc(OnPairs):
     """
 
     name = "auc"
+    takes_classes = True
     parameters = ("labels", "scores")
     accepts_infinity = True
     failure_hint = "An AUC fails on a resample with one class: try schemes.Stratified(labels)."

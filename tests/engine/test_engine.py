@@ -11,6 +11,7 @@ import pytest
 import jboot
 from jboot import stats
 from jboot.engine import progress
+from jboot.engine.packing import Packed
 from tests.support import close, cpu_only, output_of, python, skewed
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
@@ -150,3 +151,13 @@ def test_factorisations_and_ffts_on_every_core_do_not_deadlock():
         print(jboot.bootstrap(data, jboot.stats.ols, key=0, n_resamples=200_000).n_failed)
     """
     assert output_of(code) == "0\n"
+
+
+def test_packing_tiny_arrays_keeps_the_function():
+    def function(a, big, b, c, replicate):
+        return a.sum() * big[replicate] + b - c[1, 0]
+
+    arrays = [np.arange(3.0), np.arange(99.0), np.asarray(7), np.array([[1.0], [5.0]])]
+    packed = Packed.of(jax.tree.structure(jax.tree_util.Partial(function, *arrays)), arrays)
+    assert len(jax.tree.leaves(packed)) == 3
+    assert packed(4) == 3 * 4 + 7 - 5

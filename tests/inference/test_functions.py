@@ -231,3 +231,19 @@ def test_sorted_columns_of_two_large_samples():
     )
     drawn_a, drawn_b = jboot.resamples((a, b), key=0, n_resamples=9)
     close(result.replicates, np.median(drawn_a, axis=1) - np.median(drawn_b, axis=1))
+
+
+def test_pandas_skipping_nan_is_noticed_on_later_data():
+    def mean_ratio(frame):
+        return (frame["a"] / frame["b"]).mean()
+
+    frame = pd.DataFrame({"a": X, "b": X + 1})
+    run(frame, mean_ratio)
+    frame.iloc[3] = 0
+    close(on_host(frame, mean_ratio).estimate, mean_ratio(frame))
+
+
+def test_a_function_may_close_over_a_key():
+    key = jax.random.key(3)
+    found = run(X, lambda x: jnp.median(x) + jax.random.uniform(key, dtype="float32"))
+    close(found.replicates, np.median(X[ROWS], axis=1) + float(jax.random.uniform(key)))

@@ -145,3 +145,9 @@ def test_an_error_names_its_group():
 def test_bad_groups(by, message):
     with pytest.raises(ValueError, match=message):
         run(X, stats.mean, by)
+
+
+def test_padding_that_is_harmless_in_one_group_is_checked_in_the_next():
+    deviation = jboot.weighted(lambda x, w: w @ jnp.abs(x - jnp.median(x)) / w.sum())
+    x, by = np.append(np.tile([2.0, 1, 2, 3], 10), np.arange(41)), np.repeat([0, 1], [40, 41])
+    close(run(x, deviation, by).estimate, np.array([0.5, 420 / 41]))

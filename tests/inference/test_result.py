@@ -28,6 +28,7 @@ def test_resuming_equals_one_longer_run(statistic):
     [
         (X, stats.mean, 5, "key"),
         (X + 1e-4, stats.mean, 4, "estimate"),
+        (X, jboot.host(np.average), 4, "name"),
         (X[1:], stats.mean, 4, "sizes"),
         (X, {"mean": stats.mean}, 4, "shape"),
     ],

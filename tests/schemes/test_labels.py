@@ -199,3 +199,23 @@ def test_labels_settle_that_rows_are_paired():
 def test_bad_labels(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         run(X, make())
+
+
+def test_arms_with_their_own_labels_are_not_taken_to_be_paired():
+    arms, gap = (
+        ({"x": X, "user": CODES}, {"x": X**2, "user": np.arange(10)}),
+        stats.difference(stats.mean),
+    )
+    with pytest.raises(ValueError, match=r"paired=True.*paired=False"):
+        run(arms, schemes.Cluster("user"), gap)
+    with pytest.raises(ValueError, match="disagree in their column 'user'"):
+        run(arms, schemes.Cluster("user"), gap, paired=True)
+    assert run(arms, schemes.Cluster("user"), gap, paired=False).chosen["clusters"].tolist() == [
+        3,
+        10,
+    ]
+
+
+def test_resuming_with_other_labels_is_refused():
+    with pytest.raises(ValueError, match="labels"):
+        run(X, schemes.Cluster(CODES[::-1]), resume=run(X, schemes.Cluster(CODES)))

@@ -173,3 +173,19 @@ def test_one_m_cannot_serve_samples_of_different_sizes():
         jboot.bootstrap(data, gap, key=0, scheme=schemes.MOutOfN(50))
     result = jboot.bootstrap(data, gap, key=0, scheme=schemes.MOutOfN(0.25))
     close(result.standard_error, np.sqrt(data[0].var() / 100 + data[1].var() / 400), 0.03)
+
+
+def test_a_fraction_survives_its_own_rounding():
+    gap = stats.difference(stats.mean)
+    assert (
+        jboot.bootstrap(
+            (skewed(60), skewed(25)), gap, key=0, scheme=schemes.MOutOfN(0.1)
+        ).standard_error
+        > 0
+    )
+    assert jboot.indices(3, key=0, scheme=schemes.Subsample(0.9)).shape[1] == 2
+
+
+def test_a_total_of_fewer_rows_warns():
+    with pytest.warns(jboot.BootstrapWarning, match="far from all its replicates"):
+        jboot.bootstrap(skewed(60) + 10, lambda x: x.sum(), key=0, scheme=schemes.Subsample(0.5))

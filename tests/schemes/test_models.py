@@ -151,4 +151,34 @@ def test_a_users_scheme_sees_its_current_settings():
 )
 def test_unsuitable_models(data, scheme, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        jboot.resamples(data, key=0, n_resamples=2, scheme=scheme)
+        jboot.resamples(data, key=0, n_resamples=2, paired=True, scheme=scheme)
+
+
+@pytest.mark.parametrize("scheme", [schemes.Wild(), schemes.Residual(), schemes.MovingBlock(3)])
+def test_a_difference_must_say_whether_it_is_paired(scheme):
+    with pytest.raises(ValueError, match=r"paired=True.*paired=False"):
+        jboot.bootstrap((Y, 2 * Y), stats.difference(stats.mean), key=0, scheme=scheme)
+
+
+def test_a_difference_is_not_a_regression():
+    options = {"key": 0, "scheme": schemes.Wild()}
+    with pytest.raises(ValueError, match="row-by-row differences"):
+        jboot.bootstrap((Y, 2 * Y), stats.difference(stats.mean), paired=True, **options)
+    result = jboot.bootstrap((Y, 2 * Y), stats.difference(stats.mean), paired=False, **options)
+    close(result.standard_error, Y.std(ddof=1) * (5 / N) ** 0.5, 0.03)
+
+
+@pytest.mark.parametrize("columns", [["y", "school"], ["school", "y"]])
+def test_the_response_is_found_beside_a_column_of_labels(columns):
+    table = pd.DataFrame({"y": Y, "school": np.arange(N) // 3})[columns]
+    both = {"built-in": stats.mean, "own": lambda t: t["y"].mean()}
+    found = jboot.bootstrap(table, both, key=0, scheme=schemes.Wild(clusters="school")).replicates
+    expected = jboot.bootstrap(Y, stats.mean, key=0, scheme=schemes.Wild(clusters=table["school"]))
+    close([found["built-in"]["y"], found["own"]], [expected.replicates] * 2)
+
+
+def test_smoothed_class_labels_are_refused():
+    with pytest.raises(ValueError, match="boolean labels"):
+        jboot.bootstrap(
+            (np.arange(N) % 2, Y), stats.auc, key=0, n_resamples=9, scheme=schemes.Smoothed()
+        )

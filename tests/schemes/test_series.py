@@ -61,7 +61,7 @@ def test_many_series_share_the_longest_length_and_their_rows():
     both = np.column_stack([autoregression(900, 0.1), autoregression(900, 0.9)])
     assert length_for(both, stats.mean) == length_for(both[:, 1], stats.mean) > 15
     a, b = jboot.resamples(
-        (both[:, 0], -both[:, 0]), key=0, n_resamples=5, scheme=schemes.MovingBlock()
+        (both[:, 0], -both[:, 0]), paired=True, key=0, n_resamples=5, scheme=schemes.MovingBlock()
     )
     close(a, -b)
 

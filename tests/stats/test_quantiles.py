@@ -69,3 +69,8 @@ def test_fractional_weights_move_the_quantile_continuously():
 def test_bad_probabilities(q):
     with pytest.raises(ValueError, match="probability from 0 to 1"):
         stats.quantile(q)
+
+
+def test_weights_that_sum_to_one_are_refused():
+    with pytest.raises(ValueError, match="scale of counts"):
+        stats.median([1, 2, 3, 1000], weights=[0.25] * 4)

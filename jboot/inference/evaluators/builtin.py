@@ -35,7 +35,13 @@ class BuiltinEvaluator(Evaluator):
         )
         if kernel is None:
             plain = CompiledEvaluator(Function(self.statistic), self.data, self.setting)
-            return (plain.replicates(samplers, numbers) - self.origin).astype(self.fit.dtype)
+            values = plain.replicates(samplers, numbers)
+            if not is_traced(values) and np.isnan(values).all() and self.statistic.takes_classes:
+                raise ValueError(
+                    f"This scheme gives the class labels new values, so {self.statistic!r} is "
+                    "undefined. Smoothed leaves boolean labels alone; otherwise resample rows."
+                )
+            return (values - self.origin).astype(self.fit.dtype)
         # A kernel sets its own floating-point type, and x64 makes its random words faster.
         with widest_precision():
             return self.engine.run(kernel, numbers).astype(self.fit.dtype, copy=False)

@@ -16,6 +16,7 @@ from jboot.inference.evaluators.functions import function_evaluator
 from jboot.inference.influence import Jackknife
 from jboot.inputs import Data
 from jboot.schemes.block_length import squared_deviations
+from jboot.schemes.regression import NewResponse
 from jboot.schemes.sampler import Sampler
 from jboot.stats.differences import Difference
 from jboot.stats.functions import Function
@@ -83,6 +84,11 @@ class DifferenceEvaluator(Evaluator):
         self.estimate = statistic.contrast(a.origin, a.estimate, b.origin, b.estimate)
 
     def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
+        if self.paired and isinstance(samplers[0], NewResponse):
+            raise ValueError(
+                f"Residual and Wild take paired data for (X, y), which {self.statistic!r} does not "
+                "compare. Bootstrap the row-by-row differences, or pass paired=False."
+            )
         if self.paired and samplers[0].changes_values:
             # New values are made for both members at once.
             data = self.data.with_samples([self.data.samples[0].without_label_columns()])

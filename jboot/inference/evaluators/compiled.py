@@ -1,7 +1,8 @@
 """Evaluating a user's JAX function: traced once for each call, and batched by the engine."""
 
+import copy
 import functools
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import jax
@@ -117,12 +118,21 @@ class PaddedEvaluator(CompiledEvaluator):
     There are always enough of them to show if the function fails to ignore them.
     """
 
+    # Gives the row to pad an array with.
+    fill: Callable[..., Array] = staticmethod(lambda array, axis: array[0])
+
+    def estimate_with(self, fill: Callable[..., Array]) -> Array:
+        twin = copy.copy(self)
+        twin.fill = fill
+        return twin._run(self.arrays, self.originals(), range(1))[0]
+
     def prepared(self, arrays: Arrays, samplers: Sequence[Sampler]) -> tuple[Arrays, list[Sampler]]:
         if any(sampler.changes_values for sampler in samplers):
             return arrays, list(samplers)
         rows = [bucket(sampler.n + sampler.n // 8 + 1) for sampler in samplers]
         padded = [
-            [pad_rows(x, n, fill=x[0]) for x in xs] for xs, n in zip(arrays, rows, strict=True)
+            [pad_rows(x, n, self.fill(x, axis=0)) for x in xs]
+            for xs, n in zip(arrays, rows, strict=True)
         ]
         return padded, [sampler.with_capacity(n) for sampler, n in zip(samplers, rows, strict=True)]
 

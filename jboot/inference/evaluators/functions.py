@@ -1,5 +1,6 @@
 """Deciding whether a user's function runs compiled or on the host."""
 
+import functools
 import warnings
 from collections.abc import Hashable
 from typing import Any
@@ -29,7 +30,7 @@ def function_evaluator(statistic: Function, data: Data, setting: Setting) -> Eva
     try:
         if statistic.takes_weights and setting.n_sizes > 1:
             padded = _compiled(PaddedEvaluator, statistic, data, setting)
-            if _is_faithful(padded):
+            if _is_faithful(padded) and _ignores_padding(padded):
                 return padded
         compiled = _compiled(CompiledEvaluator, statistic, data, setting)
     except Exception as error:  # NumPy, pandas and Python all refuse tracers in their own ways.
@@ -102,9 +103,10 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
         type(statistic.function) if code is None else (code.co_code, code.co_names),
         tuple(holder.kind for argument in data.arguments for holder in argument.holders),
     )
-    if identity in _faithful:
+    # A data frame's own rules, such as passing over NaN, can matter on some data and not others.
+    if identity in _faithful and not any(identity[-1]):
         return True
-    probes = probe_rows(data)
+    probes = probe_rows(data)[: 1 if identity in _faithful else None]
     try:
         with warnings.catch_warnings(action="ignore"):
             plain: Any = HostEvaluator(statistic, data, compiled.setting)
@@ -121,6 +123,14 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
             _faithful.clear()
         _faithful.add(identity)
     return faithful
+
+
+def _ignores_padding(padded: CompiledEvaluator) -> bool:
+    """Whether the estimate is the same with the lowest, middle and highest values as padding."""
+    assert isinstance(padded, PaddedEvaluator)
+    fills = (functools.partial(np.quantile, q=q, method="lower") for q in (0, 0.5, 1))
+    low, middle, high = (padded.estimate_with(fill)[None] for fill in fills)
+    return agree(low, middle) and agree(high, middle)
 
 
 def _refuse_if_float32_only(

@@ -37,7 +37,7 @@ class Ranked(Value):
 def call(function: Traced, columns: list[Array], sorted_column: Callable[[int], Array]) -> Array:
     """`function(columns)`, which asks `sorted_column(i)` instead of sorting column i."""
     interpreter = _Shortcut(columns, sorted_column)
-    return interpreter.run(function.program.jaxpr, function.constants, columns)[0]
+    return interpreter.run(function.program.jaxpr, function.typed_constants, columns)[0]
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,0 +1,45 @@
+"""Sending a kernel's many tiny arrays to an accelerator as one for each type.
+
+Each transfer takes about 0.1 ms, however small, which is longer than a small bootstrap's work.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from jboot.core.arrays import Array
+from jboot.core.trees import Value, static
+
+_TINY = 64
+
+
+class Packed(Value):
+    """Calls like the function that it was made from."""
+
+    packs: dict[str, Array]
+    others: list[Array]
+    structure: Any = static()
+    # For each leaf: its type and shape if it is in a pack, or else None.
+    contents: tuple[tuple[str, tuple[int, ...]] | None, ...] = static()
+
+    @classmethod
+    def of(cls, structure: Any, arrays: list[np.ndarray]) -> "Packed":
+        tiny = [array for array in arrays if array.size <= _TINY]
+        packs = {
+            name: np.concatenate([array.ravel() for array in tiny if array.dtype.name == name])
+            for name in {array.dtype.name for array in tiny}
+        }
+        contents = tuple((a.dtype.name, a.shape) if a.size <= _TINY else None for a in arrays)
+        return cls(packs, [array for array in arrays if array.size > _TINY], structure, contents)
+
+    def __call__(self, replicate: Array) -> Any:
+        others, used, leaves = iter(self.others), dict.fromkeys(self.packs, 0), []
+        for entry in self.contents:
+            if entry is None:
+                leaves.append(next(others))
+                continue
+            name, shape = entry
+            start, used[name] = used[name], used[name] + math.prod(shape)
+            leaves.append(self.packs[name][start : used[name]].reshape(shape))
+        return self.structure.unflatten(leaves)(replicate)
