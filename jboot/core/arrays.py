@@ -143,5 +143,6 @@ def rows_contiguous(matrix: Array) -> Array:
 def row_dots(left: Array, right: Array) -> Array:
     """Dot products along the last axis."""
     if namespace(left, right) is np:
-        return np.vecdot(left, right)
+        # Not BLAS, whose threads go on spinning afterwards and slow the next kernel by half.
+        return np.einsum("...i,...i->...", left, right)
     return jnp.vecdot(left, right, precision=lax.Precision.HIGHEST)

@@ -27,9 +27,9 @@ def plan(kernel: Kernel, count: int, device: Any, workers: int, batch_size: int 
         limit = batch_size or _largest(kernel, _ACCELERATOR_BYTES, _ACCELERATOR_CALL_COST)
         even = ceil_div(count, ceil_div(count, limit))
         return Plan(min(limit, bucket(even) if count > 1 else 1), 1)
-    batch = min(
-        batch_size or _largest(kernel, _CACHE_BYTES, 4 * _CPU_CALL_COST), batch_size or 1024
-    )
+    # Beyond these, a batch leaves the core's own cache and saves no overhead worth having.
+    enough = 1024 if kernel.footprint < 2048 else 128
+    batch = batch_size or min(_largest(kernel, _CACHE_BYTES, 4 * _CPU_CALL_COST), enough)
     if (safe := lapack.safe_batch(kernel, "cpu")) is not None:
         batch = min(batch, _round_down(safe))
     if batch_size or count == 1 or batch * kernel.cost > _NEGLIGIBLE_COST:
