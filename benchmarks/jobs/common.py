@@ -7,7 +7,7 @@ import jboot
 from benchmarks.timing import Job
 
 SMALL, LARGE = (1_000, 10_000), (100_000, 2_000)
-# A prime size that no kernel was tuned on.
+# A prime size between the two, as a check.
 UNTUNED = (12_347, 4_999)
 
 
