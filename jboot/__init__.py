@@ -3,26 +3,47 @@
 from jboot import schemes, stats
 from jboot.core.warnings import BootstrapWarning, PerformanceWarning
 from jboot.draws import Stream
+from jboot.inference.abc import abc_interval
 from jboot.inference.about import Status
 from jboot.inference.bootstrap import bootstrap
+from jboot.inference.calibrated import calibrated_interval
+from jboot.inference.hypothesis.permutation import permutation_test
+from jboot.inference.hypothesis.permutation_result import PermutationResult
+from jboot.inference.hypothesis.wild_cluster import wild_cluster_test
+from jboot.inference.hypothesis.wild_cluster_result import WildClusterResult
 from jboot.inference.inspection import indices, resamples, weights
 from jboot.inference.intervals import Interval
+from jboot.inference.jackknife import JackknifeResult, jackknife
 from jboot.inference.result import Result
+from jboot.inference.simulation.coverage import CoverageResult, coverage
+from jboot.inference.simulation.power import PowerResult, power
 from jboot.stats.functions import host, weighted
 
 __all__ = [
     "BootstrapWarning",
+    "CoverageResult",
     "Interval",
+    "JackknifeResult",
     "PerformanceWarning",
+    "PermutationResult",
+    "PowerResult",
     "Result",
     "Status",
     "Stream",
+    "WildClusterResult",
+    "abc_interval",
     "bootstrap",
+    "calibrated_interval",
+    "coverage",
     "host",
     "indices",
+    "jackknife",
+    "permutation_test",
+    "power",
     "resamples",
     "schemes",
     "stats",
     "weighted",
     "weights",
+    "wild_cluster_test",
 ]

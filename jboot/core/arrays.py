@@ -71,6 +71,22 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return either
 
 
+def mapped(function: Callable[[Any], Any], items: Array) -> Any:
+    """`function` of each item, stacked: a Python loop for NumPy, and one compiled loop for JAX."""
+    if namespace(items) is not np:
+        return lax.map(function, items)
+    return jax.tree.map(lambda *parts: np.stack(parts), *map(function, items))
+
+
+def repeated(step: Callable[[Any], Any], state: Any, times: int) -> Any:
+    """`step` applied that many times: a Python loop for NumPy, and one compiled loop for JAX."""
+    if namespace(*jax.tree.leaves(state)) is not np:
+        return lax.fori_loop(0, times, lambda _, state: step(state), state)
+    for _ in range(times):
+        state = step(state)
+    return state
+
+
 def constant(array: Array) -> Array:
     """Hide from differentiation a centre or a scale that cancels out of the answer."""
     return lax.stop_gradient(array) if isinstance(array, jax.Array) else array

@@ -31,10 +31,12 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
 
 
-def level(value: Any) -> Any:
-    """A confidence level, strictly between 0 and 1."""
+def level(value: Any, name: str = "level", example: float = 0.95) -> Any:
+    """A probability, strictly between 0 and 1."""
     if is_traced(value):
         return value
     if np.shape(value) != () or np.asarray(value).dtype.kind not in "fiu" or not 0 < value < 1:
-        raise ValueError(f"level must be a number between 0 and 1, such as 0.95, not {value!r}.")
+        raise ValueError(
+            f"{name} must be a number between 0 and 1, such as {example}, not {value!r}."
+        )
     return float(value)

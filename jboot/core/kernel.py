@@ -23,3 +23,9 @@ class Kernel(NamedTuple):
     cost: int
     sorts: bool = False
     factorises: int = 0
+
+    @classmethod
+    def calling(cls, function: Any, parts: "list[Kernel]") -> "Kernel":
+        """A kernel whose function calls those of the parts."""
+        _, footprints, costs, sorts, factorises = zip(*parts, strict=True)
+        return cls(function, sum(footprints), sum(costs), any(sorts), max(factorises))

@@ -46,6 +46,27 @@ class Layout:
         ends = np.cumsum([math.prod(shape) for shape in self.shapes])
         return np.concatenate(np.split(entries, ends[:-1], axis=1), axis=None)
 
+    def broadcast(self, name: str, value: Any) -> Array:
+        """A flat vector from one number, or from values in this layout."""
+        names, leaves, _ = trees.flatten(value, is_leaf=lambda node: isinstance(node, list))
+        if names == [""]:
+            names, leaves = list(self.leaf_names), leaves * len(self.shapes)
+        xp, given = namespace(*jax.tree.leaves(leaves)), dict(zip(names, leaves, strict=True))
+        try:
+            parts = [
+                xp.broadcast_to(xp.asarray(given.pop(leaf), float), shape).ravel()
+                for leaf, shape in zip(self.leaf_names, self.shapes, strict=True)
+            ]
+        except (KeyError, ValueError, TypeError):
+            parts = []
+        if given or not parts:
+            shapes = self.structure.unflatten(self.shapes)
+            raise ValueError(
+                f"{name} must be a number, or have the statistic's structure and shapes, {shapes}, "
+                f"not {value!r}."
+            )
+        return xp.concatenate(parts)
+
     def slots(self) -> Any:
         return self.structure.unflatten(map(Slot, self.shapes))
 

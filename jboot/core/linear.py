@@ -44,16 +44,21 @@ class Basis(NamedTuple):
 
 
 def solve_gram(gram: Array, right: Array) -> Array:
-    """Solve with a positive definite matrix on a scale near 1; NaN if it is singular."""
+    """Solve with a positive definite matrix on a scale near 1; NaN if it is singular.
+
+    `right` is a vector or a matrix.
+    """
     xp = namespace(gram, right)
     tolerance = xp.finfo(gram.dtype).eps ** 0.6 * xp.diagonal(gram).max()
     if xp is np:
         regular = np.isfinite(gram).all() and np.linalg.eigvalsh(gram)[0] > tolerance
         return np.linalg.solve(gram, right) if regular else np.full_like(right, np.nan)
     lower = lax.linalg.cholesky(gram, symmetrize_input=False)
-    solution = right[:, None]
+    solution = right.reshape(len(right), -1)
     for transpose in (False, True):
         solution = lax.linalg.triangular_solve(
             lower, solution, left_side=True, lower=True, transpose_a=transpose
         )
-    return xp.where((xp.diagonal(lower) ** 2 > tolerance).all(), solution[:, 0], np.nan)
+    return xp.where(
+        (xp.diagonal(lower) ** 2 > tolerance).all(), solution.reshape(right.shape), np.nan
+    )

@@ -26,6 +26,14 @@ def segment_sum(values: Array, codes: Array, count: int) -> Array:
     return totals.reshape(count, *values.shape[1:]).astype(values.dtype, copy=False)
 
 
+def for_each(function: Callable[[Array], Array], rows: Array) -> Array:
+    """A scatter for each row. A few separate ones are twice as fast as a batch of them."""
+    if len(rows) > 3 and namespace(rows) is not np:
+        return jax.vmap(function)(rows)
+    parts = list(map(function, rows))
+    return namespace(*parts).stack(parts)
+
+
 def tally(codes: Array, count: int) -> Array:
     """How often each code below `count` occurs. On JAX, larger codes are passed over."""
     if namespace(codes) is np:

@@ -81,8 +81,12 @@ class Stream(Value):
 
     def integers_by_word(self, positions: Array, n: Array, lanes: int) -> list[Array]:
         """`integers`, a word at a time: lane i of word j is entry j × lanes + i."""
+        return self.digits(positions, [n] * lanes)
+
+    def digits(self, positions: Array, bounds: Sequence[Array]) -> list[Array]:
+        """From each word, one integer below each bound. The bounds' product must be within 2⁴⁸."""
         word, digits = self.words(positions), []
-        for _ in range(lanes):
+        for n in bounds:
             digit, word = _scale(word, n)
             digits.append(digit)
         return digits

@@ -13,7 +13,7 @@ from jboot.core.arrays import Array, x64_enabled
 from jboot.core.kernel import Kernel
 from jboot.engine import sorting
 from jboot.engine.batches import Plan
-from jboot.engine.packing import Packed
+from jboot.engine.packing import Distinct, Packed
 
 # (a kernel's arrays, first replicate, number of batches) → values, as NumPy
 Program = Callable[[list[Array], int, int], Any]
@@ -30,7 +30,7 @@ _CPU_OPTIONS: dict[str, Any] = {
 
 
 def program_for(kernel: Kernel, plan: Plan, device: Any) -> tuple[Program, list[Array]]:
-    arrays, structure = jax.tree.flatten(kernel.function)
+    arrays, structure = Distinct.flatten(kernel.function)
     arrays = [np.asarray(array) for array in arrays]
     if not x64_enabled():
         arrays = [a.astype(jax.dtypes.canonicalize_dtype(a.dtype), copy=False) for a in arrays]

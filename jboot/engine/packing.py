@@ -1,11 +1,9 @@
-"""Sending a kernel's many tiny arrays to an accelerator as one for each type.
-
-Each transfer takes about 0.1 ms, however small, which is longer than a small bootstrap's work.
-"""
+"""Passing a kernel's arrays to its program as fewer arguments."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from jboot.core.arrays import Array
@@ -14,8 +12,34 @@ from jboot.core.trees import Value, static
 _TINY = 64
 
 
+class Distinct(NamedTuple):
+    """A pytree's structure, in which an array that occurs twice is one argument.
+
+    XLA then sees that work on it is the same work, such as the shuffle that samples share.
+    """
+
+    structure: Any
+    sources: tuple[int, ...]
+
+    @classmethod
+    def flatten(cls, tree: Any) -> tuple[list[Any], Any]:
+        leaves, structure = jax.tree.flatten(tree)
+        names = [
+            id(leaf) if getattr(leaf, "ndim", 0) else ~place for place, leaf in enumerate(leaves)
+        ]
+        distinct = dict(zip(names, leaves, strict=True))
+        numbers = {name: number for number, name in enumerate(distinct)}
+        return list(distinct.values()), cls(structure, tuple(map(numbers.__getitem__, names)))
+
+    def unflatten(self, arrays: list[Array]) -> Any:
+        return self.structure.unflatten([arrays[source] for source in self.sources])
+
+
 class Packed(Value):
-    """Calls like the function that it was made from."""
+    """Calls like the function that it was made from, with its tiny arrays as one for each type.
+
+    Each transfer to an accelerator takes about 0.1 ms, longer than a small bootstrap's work.
+    """
 
     packs: dict[str, Array]
     others: list[Array]

@@ -5,7 +5,9 @@ import enum
 import functools
 from typing import Any
 
+from jboot.core import checks
 from jboot.core.layout import Layout
+from jboot.inference.intervals import METHODS
 
 
 class Status(enum.IntEnum):
@@ -40,19 +42,36 @@ class About:
     layout: Layout
     name: str
     sizes: tuple[int, ...]
-    scheme: str
-    methods: tuple[str, ...]
-    probabilities: tuple[float | None, ...]
     dtype: str
+    scheme: str = ""
+    methods: tuple[str, ...] = ()
+    probabilities: tuple[float | None, ...] = ()
     cautions: tuple[str, ...] = ()
     failure_hint: str = ""
     labels: int | None = None
     groups: tuple[Any, ...] = ()
     group_sizes: tuple[int, ...] = ()
 
+    def methods_for(self, method: str | None) -> tuple[str, ...]:
+        """The interval method of each output, if a user asks for `method`."""
+        if method is None:
+            return self._default_methods
+        method = checks.choice("method", method, METHODS)
+        if method == "studentized" and method not in self.methods:
+            raise ValueError(
+                "The studentized interval needs each resample's standard error. "
+                "Call bootstrap with studentize=True."
+            )
+        if method not in self.methods:
+            raise ValueError(
+                f"The {method!r} interval is not valid for this statistic under "
+                f"{self.scheme}. Use one of {', '.join(map(repr, self.methods))}."
+            )
+        return (method,) * self.layout.size
+
     @functools.cached_property
-    def default_methods(self) -> tuple[str, ...]:
-        """One for each output. A quantile's jackknife is too rough to improve on percentiles."""
+    def _default_methods(self) -> tuple[str, ...]:
+        """A quantile's jackknife is too rough to improve on percentiles."""
         usual = self.methods[0]
         for_quantiles = "percentile" if usual in ("bca", "bc") else usual
         probabilities = self.probabilities or [None] * self.layout.size

@@ -8,14 +8,14 @@ from jboot.core import checks
 from jboot.core.arrays import is_tracing
 from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference import doubts
-from jboot.inference.evaluators import Setting, draws_rows_together
+from jboot.inference.evaluators import Setting
 from jboot.inference.groups import run_by_group
 from jboot.inference.job import Job
 from jboot.inference.result import Result
 from jboot.inference.resume import extend
 from jboot.inference.run import run
+from jboot.inference.studentize import check_studentize
 from jboot.schemes import IID, Scheme
-from jboot.stats.differences import Difference
 
 
 def bootstrap(
@@ -27,6 +27,7 @@ def bootstrap(
     scheme: Scheme | None = None,
     paired: bool | None = None,
     by: Any = None,
+    studentize: Any = False,
     nan_policy: str = "raise",
     batch_size: int | None = None,
     progress: bool | None = None,
@@ -46,6 +47,9 @@ def bootstrap(
             their lengths are equal, unless the statistic or the scheme settles it.
         by: A label for each row, or a column's name. Each group is bootstrapped alone, and every
             value gains an axis of groups, in the order of `result.groups`.
+        studentize: True computes each resample's standard error, for the bootstrap-t interval:
+            the best choice for small or skewed samples. It may instead be a function, called like
+            the statistic, that returns the standard error.
         nan_policy: "raise" on missing values, or "omit" the rows that have any.
         batch_size: Replicates to compute at once. It is chosen for you, and never changes them.
         progress: Whether to show a bar. By default, for long jobs in a terminal or a notebook.
@@ -55,26 +59,13 @@ def bootstrap(
     >>> np.round(result.interval(), 6)
     array([0.2, 0.8])
     """
-    if callable(data) and not callable(statistic):
-        raise TypeError("The data come first: bootstrap(data, statistic, key=...).")
     if resume is not None and not isinstance(resume, Result):
         raise TypeError(f"resume takes the result of an earlier bootstrap, not {resume!r}.")
     first = 0 if resume is None else resume.n_resamples
     last = first + checks.count("n_resamples", n_resamples, least=1 if first else 2)
     numbers = range(first, checks.count("The total number of resamples", last))
-    if paired is None and draws_rows_together(statistic):
-        paired = True
     job = Job.of(
-        data,
-        key,
-        scheme,
-        numbers,
-        paired=paired,
-        compares=isinstance(statistic, Difference),
-        by=by,
-        nan_policy=nan_policy,
-        batch_size=batch_size,
-        progress=progress,
+        data, statistic, key, scheme, numbers, paired, nan_policy, batch_size, progress, by
     )
     if resume is not None and not job.scheme.resumable:
         raise ValueError(
@@ -82,7 +73,9 @@ def bootstrap(
             "Start one with the total instead."
         )
 
-    setting = Setting(job.engine, ordinary=type(job.scheme) is IID)
+    job = job._replace(studentize=check_studentize(studentize, job.scheme))
+    alone = isinstance(job.studentize, bool)
+    setting = Setting(job.engine, ordinary=type(job.scheme) is IID, alone=alone)
     # Failures are counted and reported once, instead of by NumPy each time that they happen.
     with np.errstate(all="ignore"):
         result = (run if by is None else run_by_group)(job, statistic, setting)

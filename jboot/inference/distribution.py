@@ -16,6 +16,7 @@ class Distribution:
         self.xp: Any = namespace(estimate, replicates)
         xp = self.xp
         self.estimate, self.replicates = estimate[..., None], replicates
+        self.drop_failed = drop_failed
         self.valid = xp.isfinite(replicates)
         self.count = _count(self.valid)
         self.usable = self.count > 1 if drop_failed else self.count == replicates.shape[-1]
@@ -58,19 +59,31 @@ class Distribution:
 
     def share_below(self, value: Array) -> Array:
         """The share of replicates below `value`, with ties counting half."""
-        tie = self.rounding
-        ordered = self.ascending
-        below = 0.5 * _count(ordered < value - tie) + 0.5 * _count(ordered <= value + tie)
-        return self.xp.where(self.xp.isnan(value), self.xp.nan, below / self.count)
+        below, up_to = self._counts(value)
+        return self.xp.where(self.xp.isnan(value), self.xp.nan, 0.5 * (below + up_to) / self.count)
+
+    def tails(self, value: Array) -> Array:
+        """(k + 1)/(B + 1) for the k replicates up to `value`, and for those from it up."""
+        below, up_to = self._counts(value)
+        counts = self._float(self.xp.concatenate([up_to, self.count - below], axis=-1))
+        shares = (counts + 1) / self._float(self.count + 1)
+        return self._if_usable(self.xp.where(self.xp.isnan(value), self.xp.nan, shares))
+
+    def _counts(self, value: Array) -> tuple[Array, Array]:
+        tie, ordered = self.rounding, self.ascending
+        up_to = self.xp.minimum(_count(ordered <= value + tie), self.count)
+        return _count(ordered < value - tie), up_to
 
     @functools.cached_property
     def rounding(self) -> Array:
         """How far apart two replicates can be that are equal in exact arithmetic."""
+        return self.tolerance(self.eps)
+
+    def tolerance(self, eps: float) -> Array:
+        """The same, for data that were themselves rounded to a relative `eps`."""
         typical = self.quantile(self.xp.asarray([0.1, 0.9]))
         spread = typical[..., 1:] - typical[..., :1]
-        return constant(
-            max(256 * self.eps, 1e-8) * spread + 4 * self.eps * self.xp.abs(self.estimate)
-        )
+        return constant(max(256 * eps, 1e-8) * spread + 4 * self.eps * self.xp.abs(self.estimate))
 
     @functools.cached_property
     def _scaled(self) -> tuple[Array, Array, Array]:

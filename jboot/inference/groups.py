@@ -11,7 +11,7 @@ from jboot.core.layout import Layout
 from jboot.engine.progress import Progress
 from jboot.inference.evaluators import Setting, evaluator_for
 from jboot.inference.job import Job
-from jboot.inference.result import Result
+from jboot.inference.result import BY_OUTPUT, BY_REPLICATE, Result
 from jboot.inference.run import checksum, run
 from jboot.inputs import Sample
 
@@ -87,12 +87,13 @@ def _estimate(job: Job, statistic: Any, setting: Setting) -> Array:
 
 
 def _not_resampled(like: Result, estimate: Array) -> Result:
+    names = ("_acceleration", "_dominant_rows", "_error", *BY_REPLICATE)
+    unknown = {n: value * np.nan for n in names if (value := getattr(like, n)) is not None}
     return dataclasses.replace(
         like,
         _origin=namespace(like._origin).zeros_like(like._origin),
         _estimate=namespace(like._origin).full_like(like._origin, estimate),
-        _offsets=like._offsets * np.nan,
-        _acceleration=like._acceleration * np.nan,
+        **unknown,
         chosen={name: 0 * value for name, value in like.chosen.items()},
     )
 
@@ -124,9 +125,7 @@ def _stacked(results: list[Result]) -> Result:
         probabilities=tuple(probabilities[i] for i in order) if probabilities else (),
         cautions=tuple(f"In some groups, {caution}" for caution in cautions[:1]),
     )
-    arrays = {
-        n: joined(n) for n in ("_origin", "_estimate", "_offsets", "_acceleration", "_rescale")
-    }
+    arrays = {name: joined(name) for name in BY_OUTPUT + BY_REPLICATE}
     return dataclasses.replace(
         first,
         **arrays,

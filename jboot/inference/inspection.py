@@ -79,7 +79,7 @@ def resamples(
     (4, 3)
     """
     numbers = range(checks.count("n_resamples", n_resamples))
-    job = Job.of(data, key, scheme, numbers, paired=paired, nan_policy=nan_policy)
+    job = Job.of(data, None, key, scheme, numbers, paired, nan_policy)
     arguments = []
     for sample, bound in zip(job.data.samples, job.bind(), strict=True):
         with job.data.precision.context():
@@ -109,7 +109,7 @@ def _bound(
     n: int, key: Any, n_resamples: int, scheme: Any, sample: int, group: int | None
 ) -> tuple[Job, Sampler]:
     numbers = range(checks.count("n_resamples", n_resamples))
-    job = Job.of(np.empty((checks.count("n", n), 0)), key, scheme, numbers)
+    job = Job.of(np.empty((checks.count("n", n), 0)), None, key, scheme, numbers)
     group = 0 if group is None else checks.count("group", group, least=0) + 1
     seed = seed_for(job.key, checks.count("sample", sample, least=0), group)
     request = Request(job.data.samples[0], seed, numbers.stop, job.data.precision)

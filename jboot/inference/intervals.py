@@ -1,19 +1,20 @@
-"""Confidence limits. Each method maps tail probabilities p to the limits with that much below.
+"""The interval methods. Each gives confidence limits, and the p-values that invert them.
 
 The formulas are those of Davison and Hinkley (1997), "Bootstrap Methods and their Application",
 chapter 5.
 """
 
-import math
-from collections.abc import Callable
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
-from jax import lax
 
+from jboot.core import checks
 from jboot.core.arrays import Array, namespace
+from jboot.core.normal import normal_cdf, normal_quantile
 from jboot.inference.distribution import Distribution
+
+METHODS = ("percentile", "basic", "normal", "bc", "bca", "studentized")
+TITLES = {"bc": "BC", "bca": "BCa", "abc": "ABC"}
 
 
 class Interval(NamedTuple):
@@ -23,46 +24,134 @@ class Interval(NamedTuple):
     high: Any
 
 
-def percentile(replicates: Distribution, acceleration: Array, p: Array) -> Array:
-    return replicates.quantile(p)
+class Sides(NamedTuple):
+    """Which tails an interval or a test is about."""
+
+    alternative: str
+
+    @classmethod
+    def of(cls, alternative: Any) -> "Sides":
+        return cls(checks.choice("alternative", alternative, ("two-sided", "less", "greater")))
+
+    def tail(self, level: Any) -> Any:
+        """The probability beyond each finite limit."""
+        return (1 - checks.level(level)) / (2 if self.alternative == "two-sided" else 1)
+
+    def opened(self, limits: Array, fill: float = np.inf) -> tuple[Array, Array]:
+        """The two limits on the last axis, with `fill` for the one that is not asked for."""
+        xp, low, high = namespace(limits), limits[..., 0], limits[..., 1]
+        if self.alternative == "less":
+            low = xp.where(xp.isnan(high), high, 0 - fill)
+        if self.alternative == "greater":
+            high = xp.where(xp.isnan(low), low, fill)
+        return low, high
+
+    def p_value(self, tails: Array) -> Array:
+        """From those for "greater" and "less", on the last axis."""
+        if self.alternative == "two-sided":
+            return namespace(tails).minimum(2 * tails.min(axis=-1), 1)
+        return tails[..., int(self.alternative == "less")]
 
 
-def basic(replicates: Distribution, acceleration: Array, p: Array) -> Array:
-    return 2 * replicates.estimate - replicates.quantile(1 - p)
+class Percentile:
+    def __init__(self, replicates: Distribution) -> None:
+        self.replicates, self.xp = replicates, replicates.xp
+
+    def limits(self, p: Array) -> Array:
+        """The limits that have probability p below them."""
+        return self.replicates.quantile(self.read_at(p))
+
+    def read_at(self, p: Array) -> Array:
+        """The quantiles of the replicates on which those limits rest."""
+        return p
+
+    def tails(self, null: Array) -> Array:
+        """The p-values for "greater" and for "less"."""
+        return self.replicates.tails(null)
 
 
-def normal(replicates: Distribution, acceleration: Array, p: Array) -> Array:
-    centre = 2 * replicates.estimate - replicates.mean
-    return centre + normal_quantile(p) * replicates.standard_error
+class Basic(Percentile):
+    def limits(self, p: Array) -> Array:
+        return 2 * self.replicates.estimate - self.replicates.quantile(1 - p)
+
+    def tails(self, null: Array) -> Array:
+        return self.replicates.tails(2 * self.replicates.estimate - null)[..., ::-1]
 
 
-def bc(replicates: Distribution, acceleration: Array, p: Array) -> Array:
-    return bca(replicates, 0.0, p)
+class Normal(Percentile):
+    def limits(self, p: Array) -> Array:
+        return self._centre() + normal_quantile(p) * self.replicates.standard_error
+
+    def read_at(self, p: Array) -> Array:
+        return 0 * p + 0.5
+
+    def tails(self, null: Array) -> Array:
+        gap, error = null - self._centre(), self.replicates.standard_error
+        tails = normal_cdf(self.xp.concatenate([gap, -gap], axis=-1) / error)
+        return self.xp.where(error == 0, self.replicates.tails(null), tails)
+
+    def _centre(self) -> Array:
+        return 2 * self.replicates.estimate - self.replicates.mean
 
 
-def bca(replicates: Distribution, acceleration: Array, p: Array) -> Array:
-    xp = replicates.xp
-    # An estimate beyond every replicate counts as half a replicate in, which keeps z₀ finite.
-    margin = 0.5 / xp.maximum(replicates.count, 1)
-    z0 = normal_quantile(xp.clip(replicates.share_below(replicates.estimate), margin, 1 - margin))
-    z = z0 + normal_quantile(p)
-    # Past the pole at a·z = 1 the formula would jump to the other tail.
-    return replicates.quantile(normal_cdf(z0 + z / xp.maximum(1 - acceleration * z, 1e-3)))
+class Accelerated(Percentile):
+    def __init__(self, replicates: Distribution, acceleration: Array) -> None:
+        super().__init__(replicates)
+        # An estimate beyond every replicate counts as half a replicate in, which keeps z₀ finite.
+        self.margin = 0.5 / self.xp.maximum(replicates.count, 1)
+        self.a, self.z0 = acceleration, self._z(replicates.share_below(replicates.estimate))
+
+    def read_at(self, p: Array) -> Array:
+        z = self.z0 + normal_quantile(p)
+        return normal_cdf(self.z0 + z / self._before_pole(1 - self.a * z))
+
+    def tails(self, null: Array) -> Array:
+        plain, sign = self.replicates.tails(null), np.array([1, -1], np.float32)
+        w = sign * self._z(plain) - self.z0
+        adjusted = normal_cdf(sign * (w / self._before_pole(1 + self.a * w) - self.z0))
+        # No limit lies outside the replicates, so beyond them all the plain value holds.
+        least = 1 / (self.replicates.count + 1)
+        beyond = (plain < 1.5 * least) | (plain == 1)
+        return self.xp.where(beyond, plain, self.xp.maximum(adjusted, least))
+
+    def _z(self, share: Array) -> Array:
+        return normal_quantile(self.xp.clip(share, self.margin, 1 - self.margin))
+
+    def _before_pole(self, denominator: Array) -> Array:
+        """Past it, the formula would jump to the other tail."""
+        return self.xp.maximum(denominator, 1e-3)
 
 
-METHODS: dict[str, Callable[[Distribution, Array, Array], Array]] = {
-    method.__name__: method for method in (percentile, basic, normal, bc, bca)
-}
-TITLES = {"bc": "BC", "bca": "BCa"}
+class Studentized(Percentile):
+    """Where the estimate's own standard error is zero, this is the percentile method."""
 
-# The standard library's, since importing SciPy's takes longer than a first bootstrap.
-_host_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[float])
-_host_erfc = np.vectorize(math.erfc, otypes=[float])
+    def __init__(self, replicates: Distribution, pivots: Distribution, error: Array) -> None:
+        super().__init__(replicates)
+        self.pivots, self.error = pivots, error
+
+    def limits(self, p: Array) -> Array:
+        limits = self.replicates.estimate - self.error * self.pivots.quantile(1 - p)
+        return self._unless_zero(limits, super().limits, p)
+
+    def tails(self, null: Array) -> Array:
+        observed = (self.replicates.estimate - null) / self.xp.where(self.error == 0, 1, self.error)
+        return self._unless_zero(self.pivots.tails(observed)[..., ::-1], super().tails, null)
+
+    def _unless_zero(self, values: Array, otherwise: Any, argument: Array) -> Array:
+        if self.xp is np and self.error.all():
+            return values
+        return self.xp.where(self.error == 0, otherwise(argument), values)
 
 
-def normal_quantile(p: Array) -> Array:
-    return _host_quantile(p) if namespace(p) is np else math.sqrt(2) * lax.erf_inv(2 * p - 1)
+def pivots(shifts: Array, errors: Array, error: Array) -> Array:
+    """Each replicate's distance from the estimate, in its own standard errors.
 
-
-def normal_cdf(z: Array) -> Array:
-    return (_host_erfc if namespace(z) is np else lax.erfc)(-z / math.sqrt(2)) / 2
+    One of zero, as in a resample with no events, counts as half the least variance among the rest.
+    """
+    xp = namespace(shifts, errors)
+    zero = errors <= 4 * xp.finfo(errors.dtype).eps ** 0.5 * error
+    if xp is np and not zero.any():
+        return shifts / errors
+    least = xp.where(zero | xp.isnan(errors), np.inf, errors).min(axis=-1, keepdims=True)
+    least = xp.where(xp.isinf(least), xp.where(error == 0, 1, error), least * 0.5**0.5)
+    return shifts / xp.where(zero, least, errors)

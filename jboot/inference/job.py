@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from jboot.core.arrays import Array
 from jboot.draws import key_words, seed_for
 from jboot.engine import Engine
+from jboot.inference.evaluators import draws_rows_together
 from jboot.inputs import Data, read
 from jboot.inputs.labels import Labels
 from jboot.schemes import IID, Scheme
 from jboot.schemes.base import Bound, Request
+from jboot.stats.differences import Difference
 
 
 class Job(NamedTuple):
@@ -26,23 +28,28 @@ class Job(NamedTuple):
     engine: Engine
     numbers: range
     group: int = 0
+    studentize: Any = False
 
     @classmethod
     def of(
         cls,
         data: Any,
+        statistic: Any,
         key: Any,
         scheme: Scheme | None,
         numbers: range,
-        *,
         paired: bool | None = None,
-        compares: bool = False,
-        by: Any = None,
         nan_policy: str = "raise",
         batch_size: int | None = None,
         progress: bool | None = None,
+        by: Any = None,
     ) -> "Job":
-        """`compares` says that the statistic is a difference, whose members are not X and y."""
+        if callable(data) and not callable(statistic):
+            raise TypeError("The data come first, and then the statistic.")
+        if paired is None and draws_rows_together(statistic):
+            paired = True
+        # The members of a difference are not X and y.
+        compares = isinstance(statistic, Difference)
         scheme, words = checked_scheme(scheme), key_words(key)
         labels = scheme.row_labels() | ({} if by is None else {"groups": Labels.of(by)})
         pairs_rows = scheme.pairs_rows and (bool(scheme.row_labels()) or not compares)
@@ -51,6 +58,15 @@ class Job(NamedTuple):
         )
         engine = Engine.of(checked.precision.device, batch_size, progress)
         return cls(checked, words, scheme, engine, numbers)
+
+    def of_units(self, user: str) -> "Job":
+        """This job, if its scheme draws independent units."""
+        if "bca" not in self.scheme.methods:
+            raise ValueError(
+                f"{user} works with independent rows, strata and clusters, not {self.scheme!r}. "
+                "Use bootstrap."
+            )
+        return self
 
     def bind(self, influence: Callable[[int], Array | None] = lambda sample: None) -> list[Bound]:
         """The scheme, bound to each sample and its own stream."""

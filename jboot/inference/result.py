@@ -1,45 +1,31 @@
 """What a bootstrap returns."""
 
-import functools
+import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jboot.core import checks
-from jboot.core.arrays import Array, fused, is_traced, is_tracing, matmul, namespace
+from jboot.core.arrays import Array, is_traced, is_tracing, mapped, matmul, namespace
 from jboot.core.layout import Layout
-from jboot.core.trees import Value, static
+from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference import intervals
-from jboot.inference.about import About, Status
+from jboot.inference.about import Status
 from jboot.inference.distribution import Distribution
-from jboot.inference.intervals import Interval
+from jboot.inference.intervals import Interval, Sides
+from jboot.inference.report import Report, summarises
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# The fields with an entry for each output, and those with one for each replicate as well.
+BY_OUTPUT = ("_origin", "_estimate", "_acceleration", "_rescale", "_dominant_rows", "_error")
+BY_REPLICATE = ("_offsets", "_errors", "_pivot_offsets")
 
 
-def _summary(method: Callable[..., Any]) -> Any:
-    """Run on NumPy unless tracing, which needs no compiling, and answer in the result's kind."""
-
-    traced = fused(method)
-
-    @functools.wraps(method)
-    def summarise(self: "Result", *args: Any, **kwargs: Any) -> Any:
-        if is_tracing():
-            return traced(jax.tree.map(jnp.asarray, self), *args, **kwargs)
-        source = self._offsets
-        with np.errstate(all="ignore"):
-            if not isinstance(source, jax.Array):
-                return method(self, *args, **kwargs)
-            answer = method(jax.tree.map(np.asarray, self), *args, **kwargs)
-        with jax.enable_x64(source.dtype.itemsize == 8):
-            single = source.committed and len(source.devices()) == 1
-            return jax.device_put(answer, source.sharding if single else None)
-
-    return summarise
-
-
-class Result(Value):
+class Result(Report):
     """The replicates of a statistic, and everything that follows from them.
 
     Values have the structure of the statistic's output. A result holds no function and no copy of
@@ -59,40 +45,45 @@ class Result(Value):
     _key: Array
     _refusal: Array
     chosen: dict[str, Array]
-    about: About = static()
+    _dominant_rows: Array | None = None
+    # After `studentize`: the standard error of the estimate and of each replicate, and those
+    # replicates, if they are not the ones in `_offsets`.
+    _error: Array | None = None
+    _errors: Array | None = None
+    _pivot_offsets: Array | None = None
 
     @property
-    @_summary
+    @summarises
     def estimate(self) -> Any:
         """The statistic of the data themselves."""
         return self._shaped(self._origin + self._estimate)
 
     @property
-    @_summary
+    @summarises
     def replicates(self) -> Any:
         """The statistic of each resample, on axis 0."""
         return self._shaped((self._origin[..., None] + self._offsets).swapaxes(-1, -2))
 
     @property
-    @_summary
+    @summarises
     def mean(self) -> Any:
         """The mean of the replicates."""
         return self._shaped(self._origin + self._distribution().mean[..., 0])
 
     @property
-    @_summary
+    @summarises
     def bias(self) -> Any:
         """The mean of the replicates, less the estimate."""
         return self._shaped(self._distribution().mean[..., 0] - self._estimate)
 
     @property
-    @_summary
+    @summarises
     def standard_error(self) -> Any:
         """The standard deviation of the replicates, with divisor B − 1."""
         return self._shaped(self._distribution().standard_error[..., 0])
 
     @property
-    @_summary
+    @summarises
     def covariance(self) -> Array:
         """The covariance matrix of the outputs, in the order of `names`; a scalar's variance."""
         scale, scaled = self._distribution().deviations
@@ -101,13 +92,13 @@ class Result(Value):
         return matrix[..., 0, 0][()] if self.about.layout == Layout.of(0.0) else matrix
 
     @property
-    @_summary
+    @summarises
     def acceleration(self) -> Any:
         """BCa's acceleration, from the jackknife; NaN where BCa is not valid."""
         return self._shaped(self._acceleration)
 
     @property
-    @_summary
+    @summarises
     def degenerate(self) -> Any:
         """Whether all replicates are equal, so that intervals have no width."""
         spread = self._distribution().standard_error[..., 0]
@@ -115,10 +106,12 @@ class Result(Value):
         return self.about.layout.unflatten(spread <= rounding)
 
     @property
-    @_summary
+    @summarises
     def n_failed(self) -> Array:
         """How many replicates have an output that is NaN or infinite."""
         failed = ~namespace(self._offsets).isfinite(self._offsets)
+        if self._errors is not None:
+            failed |= namespace(self._errors).isnan(self._errors)
         return failed.any(axis=-2).sum(axis=-1)
 
     @property
@@ -132,16 +125,10 @@ class Result(Value):
         return int(self._offsets.shape[-1])
 
     @property
-    def names(self) -> tuple[str, ...]:
-        """A label for each output."""
-        return self.about.names
-
-    @property
     def groups(self) -> tuple[Any, ...]:
         """After `by=`, the label of each group, in the order of the values' axis 0."""
         return self.about.groups
 
-    @_summary
     def interval(
         self,
         level: float = 0.95,
@@ -153,54 +140,174 @@ class Result(Value):
 
         Args:
             level: The confidence level, such as 0.95.
-            method: "percentile", "basic", "normal", "bc" or "bca". By default percentile for
-                quantiles, and otherwise BCa where the scheme allows it.
+            method: "percentile", "basic", "normal", "bc", "bca" or "studentized". By default
+                studentized if the call asked for that, percentile for quantiles, and otherwise
+                BCa where the scheme allows it.
             alternative: "less" gives (−∞, high) and "greater" gives (low, ∞).
             drop_failed: Use the replicates that did not fail. Otherwise any failure gives NaN.
         """
-        xp, level = namespace(self._offsets), checks.level(level)
-        alternative = checks.choice("alternative", alternative, ("two-sided", "less", "greater"))
-        tail = (1 - level) / 2 if alternative == "two-sided" else 1 - level
-        replicates, p = self._distribution(drop_failed), xp.asarray([tail, 1 - tail])
-        limits = self._by_method(
-            method,
-            lambda name: intervals.METHODS[name](replicates, self._acceleration[..., None], p),
-        )
-        low, high = (self._origin + limits[..., side] for side in (0, 1))
-        if alternative == "less":
-            low = xp.where(xp.isnan(high), high, -xp.inf)
-        if alternative == "greater":
-            high = xp.where(xp.isnan(low), low, xp.inf)
-        return Interval(self._shaped(low), self._shaped(high))
+        self._check_enough(Sides.of(alternative).tail(level), method)
+        return self._interval(level, method, alternative, drop_failed)
 
-    def __repr__(self) -> str:
+    @summarises
+    def p_value(
+        self,
+        null: Any = 0.0,
+        method: str | None = None,
+        alternative: str = "two-sided",
+        drop_failed: bool = False,
+    ) -> Any:
+        """For each output, the least α at which the 1 − α interval of `method` excludes `null`.
+
+        `null` is a number, or has the estimate's structure. To test that samples do not differ
+        at all, `permutation_test` is exact.
+
+        >>> float(jboot.bootstrap([4, 5, 7, 9], np.mean, key=0, n_resamples=999).p_value(0))
+        0.002
+        """
+        null = self.about.layout.broadcast("null", null)
+        offset = (null - self._origin).astype(self._offsets.dtype)[..., None]
+        tails = self._by_method(
+            method, self._distribution(drop_failed), lambda each: each.tails(offset)
+        )
+        return self._shaped(Sides.of(alternative).p_value(tails))
+
+    @summarises
+    def band(self, level: float = 0.95, drop_failed: bool = False) -> Interval:
+        """Limits that hold for all outputs at once, as for the points of a fitted curve.
+
+        Each is the estimate ± c standard errors, where c is a quantile of the resamples' largest
+        standardised deviation. After `studentize` each resample uses its own standard errors.
+        """
+        replicates = self._distribution(drop_failed)
+        xp, error = replicates.xp, replicates.standard_error
+        t = (replicates.replicates - replicates.estimate) / xp.where(error == 0, 1, error)
+        if self._error is not None:
+            own = self._error[..., None]
+            t, error = xp.where(own == 0, t, self._pivots()), xp.where(own == 0, error, own)
+        largest = Distribution(0 * error[..., :1, 0], abs(t).max(-2, keepdims=True), drop_failed)
+        reach = (largest.quantile(xp.asarray([checks.level(level)])) * error)[..., 0]
+        return Interval(
+            *(self._shaped(self._origin + (self._estimate + r)) for r in (-reach, reach))
+        )
+
+    @summarises
+    def monte_carlo_error(
+        self,
+        level: float = 0.95,
+        method: str | None = None,
+        alternative: str = "two-sided",
+        drop_failed: bool = False,
+    ) -> Interval:
+        """The standard deviation of each limit of `interval` from one key to another.
+
+        It is that of the limits from 31 balanced halves of the replicates. Four times as many
+        replicates halve it, and `resume=` adds them.
+        """
+        xp, sides = namespace(self._offsets), Sides.of(alternative)
+        pairs = np.arange(self.n_resamples // 2, dtype=np.int32)
+
+        def limits(pattern: Array) -> Array:
+            chosen = 2 * pairs + (xp.bitwise_count(pairs & pattern) & 1)
+            half = {n: v[..., chosen] for n in BY_REPLICATE if (v := getattr(self, n)) is not None}
+            part = dataclasses.replace(self, **half)
+            return part._limits(sides.tail(level), method, part._distribution(drop_failed))
+
+        halves = mapped(limits, xp.arange(1, 32, dtype=np.int32))
+        spread = Distribution(halves[0], xp.moveaxis(halves, 0, -1)).standard_error[..., 0]
+        return Interval(*map(self._shaped, sides.opened(spread, fill=0.0)))
+
+    def summary(self, level: float = 0.95, method: str | None = None) -> str:
+        """What `print(result)` shows, for another level or method."""
         from jboot.inference.summary import describe
 
-        return describe(self)
+        with np.errstate(all="ignore"):
+            return describe(self._on_host(), level, method)
 
-    def __reduce__(self) -> Any:
-        from jboot.inference import stored
+    def doubts(self, level: float = 0.95, method: str | None = None) -> list[str]:
+        """The reasons not to trust that interval, in plain words. The summary lists them."""
+        from jboot.inference.doubts import all_doubts
 
-        return stored.load_result, (stored.save_result(self),)
+        with np.errstate(all="ignore"):
+            return list(all_doubts(self._on_host(), level, method))
 
-    def _by_method(self, method: str | None, compute: Callable[[str], Array]) -> Array:
-        if method is not None:
-            method = checks.choice("method", method, intervals.METHODS)
-            if method not in self.about.methods:
-                raise ValueError(
-                    f"The {method!r} interval is not valid for this statistic under "
-                    f"{self.about.scheme}. Use one of {', '.join(map(repr, self.about.methods))}."
-                )
-            return compute(method)
-        defaults = self.about.default_methods
-        first, *others = dict.fromkeys(defaults)
-        values = compute(first)
+    def plot(self, ax: Any = None, level: float = 0.95, method: str | None = None) -> Any:
+        """The replicates' histogram, with the estimate and the interval.
+
+        Up to six outputs get a panel each, and an array of axes is returned. More, or several on
+        one given `ax`, make a forest plot.
+        """
+        from jboot import plotting
+
+        return plotting.replicates(self._on_host(), ax, level, method)
+
+    def plot_quantiles(self, ax: Any = None) -> Any:
+        """The replicates against normal quantiles. Bends show skew, and steps few values."""
+        from jboot import plotting
+
+        return plotting.normal_quantiles(self._on_host(), ax)
+
+    def plot_band(self, x: Any = None, ax: "Axes | None" = None, level: float = 0.95) -> "Axes":
+        """A curve against `x`, with its pointwise intervals and its simultaneous `band`."""
+        from jboot import plotting
+
+        return plotting.band(self._on_host(), x, ax, level)
+
+    def _describe(self) -> str:
+        return self.summary()
+
+    def _check_enough(self, tail: Any, method: str | None) -> None:
+        if is_tracing() or (self.n_resamples + 1) * min(tail, 1 - tail) > 1 - 1e-9:
+            return
+        if self.about.methods_for(method)[0] != "normal":
+            warn(
+                f"{self.n_resamples:,} replicates are too few for this level, so the limits are "
+                f"only their extremes. Use at least {10 / min(tail, 1 - tail):,.0f}.",
+                BootstrapWarning,
+            )
+
+    @summarises
+    def _interval(self, level: Any, method: Any, alternative: str, drop_failed: bool) -> Interval:
+        sides = Sides.of(alternative)
+        offsets = self._limits(sides.tail(level), method, self._distribution(drop_failed))
+        limits = self._origin[..., None] + offsets
+        return Interval(*map(self._shaped, sides.opened(limits)))
+
+    def _limits(self, tail: Any, method: str | None, replicates: Distribution) -> Array:
+        p = replicates.xp.asarray([tail, 1 - tail])
+        return self._by_method(method, replicates, lambda each: each.limits(p))
+
+    def _by_method(
+        self,
+        method: str | None,
+        replicates: Distribution,
+        ask: Callable[[intervals.Percentile], Array],
+    ) -> Array:
+        names = self.about.methods_for(method)
+        first, *others = dict.fromkeys(names)
+        values = ask(self._method(first, replicates))
         for other in others:
-            chosen = np.equal(defaults, other)[:, None]
-            values = namespace(values).where(chosen, compute(other), values)
+            chosen = np.equal(names, other)[:, None]
+            values = replicates.xp.where(chosen, ask(self._method(other, replicates)), values)
         return values
 
-    @_summary
+    def _method(self, name: str, replicates: Distribution) -> intervals.Percentile:
+        if name == "studentized":
+            assert self._error is not None
+            pivots = Distribution(0 * self._error, self._pivots(), replicates.drop_failed)
+            return intervals.Studentized(replicates, pivots, self._error[..., None])
+        if name in ("bc", "bca"):
+            a = self._acceleration[..., None] if name == "bca" else 0.0
+            return intervals.Accelerated(replicates, a)
+        return getattr(intervals, name.title())(replicates)
+
+    def _pivots(self) -> Array:
+        assert self._error is not None
+        offsets = self._offsets if self._pivot_offsets is None else self._pivot_offsets
+        shifts = offsets - self._estimate[..., None]
+        return intervals.pivots(shifts, self._errors, self._error[..., None])
+
+    @summarises
     def _status_code(self) -> Array:
         xp = namespace(self._offsets)
         defined = xp.isfinite(self._origin + self._estimate).all(axis=-1)
@@ -215,7 +322,3 @@ class Result(Value):
                 offsets - estimate[..., None]
             )
         return Distribution(estimate, offsets, drop_failed)
-
-    def _shaped(self, flat: Array) -> Any:
-        narrowest = jax.dtypes.canonicalize_dtype if is_tracing() else jnp.dtype
-        return self.about.layout.unflatten(flat.astype(narrowest(self.about.dtype)))

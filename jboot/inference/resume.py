@@ -1,6 +1,7 @@
 """Adding replicates to an earlier result."""
 
 import dataclasses
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +9,7 @@ import numpy as np
 
 from jboot.core.arrays import is_tracing
 from jboot.inference.about import Status
-from jboot.inference.result import Result
+from jboot.inference.result import BY_REPLICATE, Result
 
 
 def extend(earlier: Result, later: Result) -> Result:
@@ -25,6 +26,9 @@ def extend(earlier: Result, later: Result) -> Result:
     if len({earlier.about.labels, later.about.labels} - {None}) > 1:
         raise _mismatch("labels")
 
+    if (earlier._error is None) != (later._error is None):
+        raise _mismatch("choice of studentize")
+
     dtype = later._offsets.dtype
     shift = earlier._origin - later._origin
     noise = jnp.finfo(dtype).eps ** 0.5 * later._distribution(drop_failed=True).standard_error[:, 0]
@@ -39,14 +43,22 @@ def extend(earlier: Result, later: Result) -> Result:
         atol=xp.nan_to_num(noise),
         equal_nan=True,
     ).all()
+    if later._error is not None:
+        rtol = jnp.finfo(dtype).eps ** 0.5
+        same_estimate &= xp.allclose(earlier._error, later._error, rtol, 0, equal_nan=True)
     if xp is np and not (same_key and same_estimate):
-        raise _mismatch("estimate" if same_key else "key")
+        raise _mismatch("estimate or its standard error" if same_key else "key")
 
     same = same_key & same_estimate
-    offsets = xp.concatenate([earlier._offsets + shift[:, None], later._offsets], axis=1)
+
+    def joined(name: str) -> Any:
+        before = getattr(earlier, name) + (0 if name == "_errors" else shift[:, None])
+        both = xp.concatenate([before, getattr(later, name)], axis=1)
+        return xp.where(same, both, np.nan).astype(dtype)
+
     return dataclasses.replace(
         later,
-        _offsets=xp.where(same, offsets, np.nan).astype(dtype),
+        **{name: joined(name) for name in BY_REPLICATE if getattr(later, name) is not None},
         _refusal=xp.where(same, later._refusal, Status.RESUMED_ANOTHER_RUN.value).astype("int32"),
     )
 

@@ -1,5 +1,6 @@
 """One bootstrap of checked data: bind the scheme, evaluate the statistic, collect the result."""
 
+import dataclasses
 import functools
 import operator
 import zlib
@@ -10,51 +11,83 @@ import numpy as np
 from jboot.core.arrays import Array, is_traced, namespace, rows_contiguous
 from jboot.inference.about import About, Status
 from jboot.inference.evaluators import Evaluator, Setting, evaluator_for
+from jboot.inference.intervals import Interval
 from jboot.inference.job import Job
 from jboot.inference.result import Result
+from jboot.inference.studentize import studentized
 from jboot.schemes.base import Bound
 
 
 def run(job: Job, statistic: Any, setting: Setting) -> Result:
     evaluator = evaluator_for(statistic, job.data, setting)
     bound = job.bind(evaluator.influence)
-    samplers, rescale = [each.sampler for each in bound], _common_rescale(job, bound)
-    replicates = evaluator.replicates(samplers, job.numbers)
-    acceleration = evaluator.acceleration(samplers) if "bca" in job.scheme.methods else np.nan
+    samplers, rescale = [each.sampler for each in bound], _common_rescale(bound)
+    if job.studentize is False:
+        replicates, found = evaluator.replicates(samplers, job.numbers), None
+    else:
+        replicates, found = studentized(job, evaluator, bound, job.studentize)
+    shape = evaluator.shape(samplers) if "bca" in job.scheme.methods else (np.nan, np.nan)
 
     xp, dtype, (_, size) = namespace(replicates), replicates.dtype, replicates.shape
-    origin, refusal = evaluator.origin, _refusal(job, bound)
-    if is_traced(refusal):
-        origin, replicates = (xp.where(refusal == 0, each, np.nan) for each in (origin, replicates))
+    refusal = refusal_of(job, bound)
+
+    def unless_refused(values: Array) -> Array:
+        return xp.where(refusal == 0, values, np.nan) if is_traced(refusal) else values
 
     def vector(values: Array) -> Array:
         return xp.full(size, values, dtype)
 
+    def by_replicate(values: Array) -> Array:
+        return rows_contiguous(unless_refused(values).T).astype(dtype, copy=False)
+
+    errors = {}
+    if found is not None:
+        errors = {"_error": vector(found.error), "_errors": by_replicate(found.errors)}
+        if found.values is not replicates:
+            errors["_pivot_offsets"] = by_replicate(found.values)
+    methods = [m for m in job.scheme.methods if m != "bca" or evaluator.has_jackknife]
+    about = dataclasses.replace(
+        about_of(job, evaluator, dtype),
+        methods=tuple(["studentized"] * bool(errors) + methods),
+        cautions=tuple(caution for each in bound for caution in each.cautions),
+        labels=checksum(job),
+    )
     return Result(
-        _origin=vector(origin),
+        _origin=vector(unless_refused(evaluator.origin)),
         _estimate=vector(evaluator.estimate),
-        _offsets=rows_contiguous(replicates.T),
-        _acceleration=vector(acceleration),
+        _offsets=by_replicate(replicates),
+        _acceleration=vector(shape[0]),
+        _dominant_rows=vector(shape[1]),
         _rescale=None if rescale is None else vector(rescale),
         _key=job.key,
         _refusal=refusal,
         chosen=_chosen(bound),
-        about=_about(job, evaluator, bound, dtype),
+        about=about,
+        **errors,
     )
 
 
-def _about(job: Job, evaluator: Evaluator, bound: list[Bound], dtype: np.dtype) -> About:
+def about_of(job: Job, evaluator: Evaluator, dtype: np.dtype) -> About:
     return About(
         layout=evaluator.layout,
         name=evaluator.name,
         sizes=tuple(sample.n for sample in job.data.samples),
-        scheme=repr(job.scheme),
-        methods=tuple(m for m in job.scheme.methods if m != "bca" or evaluator.has_jackknife),
-        probabilities=evaluator.probabilities,
         dtype=(job.data.precision.half or dtype).name,
-        cautions=tuple(caution for each in bound for caution in each.cautions),
+        scheme=repr(job.scheme),
+        probabilities=evaluator.probabilities,
         failure_hint=evaluator.failure_hint,
-        labels=checksum(job),
+    )
+
+
+def answer_interval(
+    job: Job, bound: list[Bound], evaluator: Evaluator, offsets: tuple[Array, Array]
+) -> Interval:
+    """Limits as the user holds them, from offsets from the evaluator's origin."""
+    precision, refusal = job.data.precision, refusal_of(job, bound)
+    xp, dtype = namespace(refusal, *offsets), precision.half or precision.dtype
+    limits = (xp.where(refusal == 0, evaluator.origin + each, np.nan) for each in offsets)
+    return precision.answer(
+        Interval(*(evaluator.layout.unflatten(x.astype(dtype)) for x in limits))
     )
 
 
@@ -65,7 +98,7 @@ def checksum(job: Job) -> int | None:
     return zlib.crc32(b"".join(np.asarray(each, "<i4").tobytes() for each in codes))
 
 
-def _refusal(job: Job, bound: list[Bound]) -> Array:
+def refusal_of(job: Job, bound: list[Bound]) -> Array:
     """What would have raised, had the values been known."""
     bad_labels = functools.reduce(operator.or_, (each.bad_labels for each in bound))
     xp = namespace(bad_labels, job.data.has_missing)
@@ -82,12 +115,11 @@ def _chosen(bound: list[Bound]) -> dict[str, Array]:
     }
 
 
-def _common_rescale(job: Job, bound: list[Bound]) -> float | None:
+def _common_rescale(bound: list[Bound]) -> float | None:
     factors = [each.rescale for each in bound if each.rescale is not None]
     if not factors:
         return None
-    # A fraction of the rows gives factors that differ only by its rounding.
-    if max(factors) > 1.05 * min(factors) and getattr(job.scheme, "m", 1) >= 1:
+    if max(factors) > 1.05 * min(factors) and not bound[0].proportional:
         raise ValueError(
             "These samples differ in size, so one m shrinks them by different factors, which no "
             "rescaling can undo. Give m as a fraction of the rows, such as 0.2."

@@ -4,35 +4,37 @@ import dataclasses
 from typing import Any
 
 import jax
-import numpy as np
 
 from jboot.core.layout import Layout, Slot
 from jboot.core.trees import flatten
 from jboot.inference.about import About
-from jboot.inference.result import Result
+from jboot.inference.report import Report
 
-FORMAT = 1
+# Format 1 held only bootstraps, and lacked fields that now have defaults.
+FORMAT = 2
 
 
-def save_result(result: Result) -> dict[str, Any]:
+def save_result(result: Report) -> dict[str, Any]:
     layout = result.about.layout
     about = {field.name: getattr(result.about, field.name) for field in dataclasses.fields(About)}
     # JAX's own description of a pytree is not stable between its versions.
     about["layout"] = layout.structure.unflatten([0] * len(layout.shapes)), layout.shapes
-    arrays = jax.tree.map(
-        np.asarray, {n: value for n, value in vars(result).items() if n != "about"}
-    )
-    is_jax = isinstance(result._offsets, jax.Array)
-    return {"format": FORMAT, "about": about, "arrays": arrays, "is_jax": is_jax}
+    arrays = {name: value for name, value in vars(result._on_host()).items() if name != "about"}
+    is_jax = isinstance(result._first_array, jax.Array)
+    kind = type(result).__name__
+    return {"format": FORMAT, "kind": kind, "about": about, "arrays": arrays, "is_jax": is_jax}
 
 
-def load_result(state: dict[str, Any]) -> Result:
+def load_result(state: dict[str, Any]) -> Report:
     """Pickles name this function, so it can never move."""
     if state["format"] > FORMAT:
         raise ValueError("This result was saved by a newer jboot. Upgrade jboot to load it.")
     skeleton, shapes = state["about"]["layout"]
     layout = Layout.of(flatten(skeleton)[2].unflatten(map(Slot, shapes)))
-    result = Result(**state["arrays"], about=About(**{**state["about"], "layout": layout}))
+    kinds: dict[str, Any] = {kind.__name__: kind for kind in Report.__subclasses__()}
+    result = kinds[state.get("kind", "Result")](
+        **state["arrays"], about=About(**{**state["about"], "layout": layout})
+    )
     if not state["is_jax"]:
         return result
     with jax.enable_x64(True):

@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
+import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,8 @@ def read(
     for sample in samples:
         sample.check_size()
 
-    samples = [_without_missing(sample.labelled(labels), nan_policy) for sample in samples]
+    labelled = map(Sample.labelled, samples, _shared_out(labels, [s.n for s in samples]))
+    samples = [_without_missing(sample, nan_policy) for sample in labelled]
     if by := labels.get("groups"):
         # It is constant within each group, so no statistic has a use for it.
         samples = [sample.without([by.column] if by.column else []) for sample in samples]
@@ -111,6 +113,17 @@ def _pair(arguments: list[Argument], paired: bool | None) -> list[Sample]:
             "after; x and y), or paired=False if they are independent samples."
         )
     return [Sample(arguments)] if paired else [Sample([argument]) for argument in arguments]
+
+
+def _shared_out(labels: dict[str, Labels], sizes: list[int]) -> Iterator[dict[str, Labels]]:
+    """Each sample's labels. Those that run through all the samples are cut at their ends."""
+
+    def own(each: Labels, end: int, size: int) -> Labels:
+        runs_through = each.codes is not None and len(each.codes) == sum(sizes) > size
+        return each.select(slice(end - size, end)) if runs_through else each
+
+    for end, size in zip(itertools.accumulate(sizes), sizes, strict=True):
+        yield {role: own(each, end, size) for role, each in labels.items()}
 
 
 def _without_missing(sample: Sample, nan_policy: str) -> Sample:

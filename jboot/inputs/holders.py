@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import jax
 import numpy as np
 
-from jboot.core.arrays import Array
+from jboot.core.arrays import Array, is_tracing
 from jboot.inputs.columns import Column, to_column
 
 
@@ -36,6 +36,18 @@ class Holder:
     def select(self, rows: Array) -> "Holder":
         columns = [Column(name, values[rows]) for name, values in self.columns]
         return Holder(columns, None if self.labelled is None else self.labelled[rows])
+
+    def like(self, columns: list[Column]) -> "Holder":
+        """Other rows of the same columns, in this kind of container."""
+        if self.labelled is None or is_tracing():
+            return Holder(columns, self.labelled)
+        import narwhals
+
+        backend = self.labelled.implementation
+        series = [narwhals.new_series(c.name, c.values, backend=backend) for c in columns]
+        return Holder(
+            columns, series[0].to_frame().with_columns(*series) if self.is_frame else series[0]
+        )
 
     def with_columns(self, columns: Iterator[Any]) -> Any:
         return {c.name: next(columns) for c in self.columns} if self.is_frame else next(columns)

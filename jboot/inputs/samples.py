@@ -123,7 +123,7 @@ class Sample:
         if len(labels.codes) != self.n:
             raise ValueError(
                 f"There are {len(labels.codes):,} labels of {role} for {self.n:,} rows. Give one "
-                "for each row (a tuple, to combine columns). Independent samples each need theirs "
-                "in a column, given by name."
+                "for each row (a tuple, to combine columns). For independent samples, give the "
+                "name of a column, or the labels of all their rows end to end."
             )
         return labels

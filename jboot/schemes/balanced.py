@@ -12,6 +12,7 @@ from jboot.core.trees import Value
 from jboot.draws import Stream
 from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme
 from jboot.schemes.blocks import wrapped
+from jboot.schemes.independent import IndependentRows
 from jboot.schemes.sampler import RowSampler
 
 
@@ -50,6 +51,9 @@ class _Shuffled(RowSampler):
     @property
     def live(self) -> Array:
         return self.rows
+
+    def textbook(self) -> IndependentRows:
+        return IndependentRows.of(self.n, self.seed)
 
     def with_capacity(self, rows: int) -> Self:
         return dataclasses.replace(self, n=rows)

@@ -33,6 +33,7 @@ class Bound(NamedTuple):
         chosen: Settings taken from the data, by name.
         cautions: Statistical doubts, in plain words.
         rescale: The factor that turns the replicates' spread into the estimate's.
+        proportional: Whether other samples' factors differ from this one only by rounding.
         bad_labels: Whether traced labels are unusable. Concrete ones raise instead.
     """
 
@@ -40,6 +41,7 @@ class Bound(NamedTuple):
     chosen: Mapping[str, Array] = MappingProxyType({})
     cautions: tuple[str, ...] = ()
     rescale: float | None = None
+    proportional: bool = False
     bad_labels: Array = False
 
 

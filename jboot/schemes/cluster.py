@@ -128,6 +128,14 @@ class ClusteredRows(Sampler):
         present = self.sizes > 0 if is_traced(self.sizes) else None
         return self.inner.units._replace(of_row=self.codes, present=present)
 
+    @property
+    def of_units(self) -> Sampler:
+        return self.inner
+
+    def textbook(self) -> Sampler:
+        inner = self.inner.textbook()
+        return self if inner is self.inner else self.over_units(inner)
+
     def over_units(self, sampler: Sampler) -> Self:
         return dataclasses.replace(self, inner=sampler)
 

@@ -10,7 +10,7 @@ from jboot.core.arrays import Array, ceil_div, namespace, pad_rows, take
 from jboot.core.segments import inverse, pick
 from jboot.core.trees import static
 from jboot.inputs.labels import Labels
-from jboot.schemes.sampler import RowSampler, Units
+from jboot.schemes.sampler import RowSampler, Sampler, Units
 
 # The jackknife leaves out single units while that touches at most this many rows. Beyond, it
 # leaves out groups: with G of them, the acceleration has an error near 0.4 / G.
@@ -26,6 +26,11 @@ class Original(RowSampler):
     @classmethod
     def of(cls, n: int) -> Self:
         return cls(n, n)
+
+    @classmethod
+    def of_units_in(cls, sampler: Sampler) -> Self:
+        units = sampler.units
+        return cls(units.number, units.number if units.present is None else units.present.sum())
 
     @property
     def live(self) -> Array:
@@ -57,10 +62,10 @@ class Deletions(RowSampler):
     kept: int = static()
 
     @classmethod
-    def of(cls, units: Units, rows: int) -> Self:
-        """Deletions of the units of a sample of `rows` rows."""
+    def of(cls, units: Units, rows: int | None = None) -> Self:
+        """Deletions of single units; or, given the sample's rows, of as many as are affordable."""
         n = units.number
-        run = ceil_div(n, max(_BUDGET // rows, _FEWEST_GROUPS))
+        run = 1 if rows is None else ceil_div(n, max(_BUDGET // rows, _FEWEST_GROUPS))
         order = np.arange(n, dtype=np.int32) if run == 1 else _shuffled(n, units.strata)
         return cls(n, order, inverse(order), n, run, n - run)
 

@@ -18,6 +18,10 @@ from jboot.schemes.cluster import clusters_of
 from jboot.schemes.sampler import ValueSampler, stream_of
 
 _GOLDEN = (1 + 5**0.5) / 2
+EQUALLY_LIKELY = {
+    "rademacher": np.array([-1.0, 1.0]),
+    "webb": np.outer([1, -1], np.sqrt([0.5, 1, 1.5])).ravel(),
+}
 
 
 def _rademacher(stream: Stream, count: int) -> Array:
@@ -30,8 +34,7 @@ def _mammen(stream: Stream, count: int) -> Array:
 
 
 def _webb(stream: Stream, count: int) -> Array:
-    points = np.sqrt([0.5, 1, 1.5])
-    return take(np.concatenate([points, -points]), stream.integers(6, count))
+    return take(EQUALLY_LIKELY["webb"], stream.integers(6, count))
 
 
 MULTIPLIERS: dict[str, Callable[[Stream, int], Array]] = {

@@ -1,16 +1,14 @@
 """The forms in which statistics read a resample: rows, weights or sums."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
 from jboot.core.arrays import Array, bucket, is_tracing, matmul, pad_rows, stored, take
 from jboot.core.kernel import Kernel
-from jboot.core.segments import segment_sum, tally
+from jboot.core.segments import for_each, segment_sum, tally
 from jboot.core.trees import Value, static
 from jboot.draws import Stream
 from jboot.inputs.labels import Labels
@@ -58,6 +56,15 @@ class Sampler(Value):
     def units(self) -> Units:
         return Units(self.n)
 
+    @property
+    def of_units(self) -> "Sampler":
+        """The sampler of units behind this one."""
+        return self
+
+    def textbook(self) -> "Sampler":
+        """Efron's own draw from the same units, which studentizing and nesting assume."""
+        return self
+
     def over_units(self, sampler: "Sampler") -> "Sampler":
         """A sampler of rows, from a sampler of units."""
         return sampler
@@ -93,7 +100,7 @@ class Sampler(Value):
     def totals(self, replicate: Array, cells: Array, count: int) -> Array:
         """The weight that falls in each of `count` cells, for each way of putting rows in cells."""
         weights = self.weights(replicate)
-        return _for_each(lambda each: segment_sum(weights, each, count), cells)
+        return for_each(lambda each: segment_sum(weights, each, count), cells)
 
     def sums(self, table: Array, platform: str) -> Kernel:
         """A kernel for the column sums of the resampled `table`, and the number of rows summed."""
@@ -115,7 +122,7 @@ class RowSampler(Sampler):
 
     def totals(self, replicate: Array, cells: Array, count: int) -> Array:
         rows = self.indices(replicate) if len(cells) == 1 else stored(self.indices(replicate))
-        return _for_each(lambda each: self._tally(take(each, rows), count), cells)
+        return for_each(lambda each: self._tally(take(each, rows), count), cells)
 
     def _tally(self, codes: Array, count: int) -> Array:
         # In integers, since a GPU adds floats in no fixed order.
@@ -134,11 +141,6 @@ class ValueSampler(Sampler):
     def indices(self, replicate: Array) -> Array:
         """The rows that supply any columns that are not numbers."""
         return jnp.arange(self.n, dtype=jnp.int32)
-
-
-def _for_each(function: Callable[[Array], Array], rows: Array) -> Array:
-    """A few separate scatters are twice as fast as a batch of them."""
-    return jnp.stack(list(map(function, rows))) if len(rows) <= 3 else jax.vmap(function)(rows)
 
 
 def stream_of(seed: Array, replicate: Array) -> Stream:

@@ -66,7 +66,11 @@ class MOutOfN(_Smaller):
 
     def bind(self, request: Request) -> Bound:
         m, rescale = self._size_and_rescale(request.sample.n, request.sample.n)
-        return Bound(IndependentRows.of(request.sample.n, request.seed, m), rescale=rescale)
+        return Bound(
+            IndependentRows.of(request.sample.n, request.seed, m),
+            rescale=rescale,
+            proportional=self.m < 1,
+        )
 
 
 class Subsample(_Smaller):
@@ -81,7 +85,11 @@ class Subsample(_Smaller):
     def bind(self, request: Request) -> Bound:
         n = request.sample.n
         m, rescale = self._size_and_rescale(n, n - 1)
-        return Bound(_Subsets(n, request.seed, m), rescale=rescale / math.sqrt(1 - m / n))
+        return Bound(
+            _Subsets(n, request.seed, m),
+            rescale=rescale / math.sqrt(1 - m / n),
+            proportional=self.m < 1,
+        )
 
 
 class _Subsets(RowSampler):

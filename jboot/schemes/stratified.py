@@ -105,6 +105,9 @@ class StratifiedRows(RowSampler):
     def units(self) -> Units:
         return Units(self.n, strata=self.strata)
 
+    def textbook(self) -> Self:
+        return dataclasses.replace(self, bootknife=False) if self.bootknife else self
+
     def with_capacity(self, rows: int) -> Self:
         padded = {
             name: pad_rows(getattr(self, name), rows) for name in ("order", "places", "starts")

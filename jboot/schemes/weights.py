@@ -14,6 +14,7 @@ from jboot.core.kernel import Kernel
 from jboot.core.trees import Value
 from jboot.draws import Stream, words
 from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme
+from jboot.schemes.independent import IndependentRows
 from jboot.schemes.sampler import Sampler, product_sums, stream_of
 
 # Poisson(1) exceeds k when 32 random bits reach entry k. Beyond 12 the chance is below 2⁻³².
@@ -98,6 +99,9 @@ class _Exponential(_Scaled):
 
 
 class _PoissonCounts(_Scaled):
+    def textbook(self) -> IndependentRows:
+        return IndependentRows.of(self.n, self.seed)
+
     def unscaled(self, stream: Stream) -> Array:
         def counts(attempt: Array) -> Array:
             bits = self._bits(stream.child(attempt))

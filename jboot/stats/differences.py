@@ -37,6 +37,10 @@ class Difference:
             return (change_a - a / b * change_b) / (b + change_b)
         return change_a - change_b
 
+    def slopes(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """The derivatives of the comparison with respect to a and b."""
+        return (1 / b, -a / b / b) if self.relative else (1.0, -1.0)
+
     def origin(self, origin_a: Array, origin_b: Array) -> Array:
         return 0.0 if self.relative else origin_a - origin_b
 

@@ -47,8 +47,18 @@ class Fit:
     def kernel(self, sampler: Sampler, platform: str, alone: bool) -> Kernel:
         """`alone` says that no other output shares the resamples, so any exact sampler will do."""
         sampler = sampler.padded()
-        function = Partial(_on_weights, self.narrow(self.weighted(sampler.n)), sampler)
+        function = Partial(on_weights, self.narrow(self.weighted(sampler.n)), sampler)
         return self.sized(function, sampler)
+
+    def linearised(self, rows: int) -> Callable[[Array], tuple[Array, Array]]:
+        """Like `weighted`, and also the derivative of each value with respect to each weight."""
+        raise NotImplementedError
+
+    def kernels_with_errors(
+        self, samplers: list[Sampler], units: Units, platform: str
+    ) -> list[Kernel] | None:
+        """For each sampler of units, values and standard errors, if faster than by `linearised`."""
+        return None
 
     def kernel_on_values(self, sampler: Sampler) -> Kernel | None:
         """For a scheme that makes new values; None if the plain function is the only way."""
@@ -83,5 +93,5 @@ def changes(values: Array, estimate: Array) -> Array:
     return change * ~(largest <= 4 * xp.finfo(values.dtype).eps * xp.abs(estimate))
 
 
-def _on_weights(function: Callable[[Array], Array], sampler: Sampler, replicate: Array) -> Array:
+def on_weights(function: Callable[[Array], Array], sampler: Sampler, replicate: Array) -> Array:
     return function(sampler.weights(replicate))

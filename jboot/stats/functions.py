@@ -7,10 +7,15 @@ from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 
 from jboot.inputs import Argument
 from jboot.stats.base import Builtin
 from jboot.stats.differences import Difference
+
+
+class NeedsFloat32(TypeError):
+    """A function can be traced in float32, and not in the data's float64."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +41,16 @@ class Function:
         if self.has_keyword("weights"):
             return self.function(*data, weights=weights)
         return self.function(*data, weights)
+
+    def unweighted(self, samples: int) -> "Function":
+        """This weighted function as a plain one of that many samples, with all weights 1."""
+
+        @functools.wraps(self.function, assigned=("__name__",))
+        def plain(*data: Any) -> Any:
+            ones = [np.ones(Argument.of(member).n) for member in data[:samples]]
+            return self(*data, weights=ones[0] if samples == 1 else tuple(ones))
+
+        return Function(plain, on_host=self.on_host)
 
     def has_keyword(self, name: str) -> bool:
         return name in self._keywords

@@ -83,6 +83,11 @@ def symmetric(upper: Array, size: int) -> Array:
     return upper[entry]
 
 
+def score_slopes(information: Array, x: Array, residuals: Array, to_offsets: Array) -> Array:
+    """How a root of Σ weight × residual × x moves with each weight."""
+    return matmul(solve_gram(information, to_offsets.T).T, x.T) * residuals
+
+
 class _LeastSquares(Fit):
     """A resample moves the coefficients by the regression of the residuals on the basis."""
 
@@ -98,6 +103,10 @@ class _LeastSquares(Fit):
     def weighted(self, rows: int) -> Callable[[Array], Array]:
         z, to_offsets = self._scaled()
         return Partial(_from_weights, Design(pad_rows(z, rows), None), to_offsets)
+
+    def linearised(self, rows: int) -> Callable[[Array], tuple[Array, Array]]:
+        z, to_offsets = self._scaled()
+        return Partial(_linearised, Design.of(pad_rows(z, rows)), to_offsets)
 
     def kernel(self, sampler: Sampler, platform: str, alone: bool) -> Kernel:
         z, to_offsets = self.narrow(self._scaled())
@@ -138,6 +147,13 @@ def _offsets(gram: Array, to_offsets: Array) -> Array:
 
 def _from_weights(design: Design, to_offsets: Array, weights: Array) -> Array:
     return _offsets(design.gram(weights.astype(to_offsets.dtype)), to_offsets)
+
+
+def _linearised(design: Design, to_offsets: Array, weights: Array) -> tuple[Array, Array]:
+    gram, x = design.gram(weights.astype(to_offsets.dtype)), design.z[:, :-1]
+    solution = solve_gram(gram[:-1, :-1], gram[:-1, -1])
+    residuals = design.z[:, -1] - matmul(x, solution)
+    return matmul(to_offsets, solution), score_slopes(gram[:-1, :-1], x, residuals, to_offsets)
 
 
 def _from_sums(sums: Callable[[Array], Any], to_offsets: Array, replicate: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jax import lax
+from jax.tree_util import Partial
 
 from jboot.core.arrays import (
     Array,
@@ -24,7 +25,7 @@ from jboot.inputs import Argument
 from jboot.schemes.sampler import Sampler
 from jboot.stats.base import binary
 from jboot.stats.fit import Fit
-from jboot.stats.least_squares import Design, Regression
+from jboot.stats.least_squares import Design, Regression, score_slopes
 
 # Separated classes push the coefficients out by about one unit a step, for ever.
 _MOST_STEPS = 50
@@ -79,6 +80,10 @@ class _Logistic(Fit):
     def weighted(self, rows: int) -> Callable[[Array], Array]:
         design = Design.of(pad_rows(self.signed, rows))
         return _FromWeights(design, pad_rows(self.margins, rows), self.to_offsets, is_tracing())
+
+    def linearised(self, rows: int) -> Callable[[Array], tuple[Array, Array]]:
+        design = Design.of(pad_rows(self.signed, rows))
+        return Partial(_linearised, design, pad_rows(self.margins, rows), self.to_offsets)
 
     def sized(self, function: Callable[[Array], Array], sampler: Sampler) -> Kernel:
         p, kernel = self.signed.shape[1], super().sized(function, sampler)
@@ -149,6 +154,16 @@ def _miss(margins: Array) -> Array:
     """The fitted chance of the other class. The clip keeps the odds finite in float32."""
     xp = namespace(margins)
     return 1 / (1 + xp.exp(xp.minimum(margins, 80)))
+
+
+def _linearised(
+    design: Design, margins: Array, to_offsets: Array, weights: Array
+) -> tuple[Array, Array]:
+    weights = weights.astype(margins.dtype)
+    solution = _maximise(design, margins, weights)
+    miss = stored(_miss(margins + matmul(design.z, solution)))
+    information = design.gram(stored(weights * miss * (1 - miss)))
+    return matmul(to_offsets, solution), score_slopes(information, design.z, miss, to_offsets)
 
 
 class _FromWeights(Value):

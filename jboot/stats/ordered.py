@@ -4,11 +4,12 @@ import functools
 from collections.abc import Callable
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from jboot.core.arrays import Array, bucket, is_traced, is_tracing, namespace, pad_rows
+from jboot.core.arrays import Array, bucket, is_traced, is_tracing, namespace, pad_rows, take
 from jboot.core.kernel import Kernel
-from jboot.core.segments import inverse, pick, segment_sum
+from jboot.core.segments import for_each, inverse, pick, segment_sum
 from jboot.core.trees import Value, static
 from jboot.schemes.sampler import Sampler
 from jboot.stats.fit import Fit
@@ -27,13 +28,16 @@ class OnCells(Fit):
     n_cells: int
 
     def at(self, weights: Array) -> Array:
-        totals = [segment_sum(weights, each, self.n_cells) for each in self.cells]
-        return self.weighted(self.n)(namespace(*totals).stack(totals))
+        return self.weighted(self.n)(cell_totals(weights, self.cells, self.n_cells))
 
     def kernel(self, sampler: Sampler, platform: str, alone: bool) -> Kernel:
         sampler = sampler.padded()
         value, cells = self.narrow(self.weighted(sampler.n)), pad_rows(self.cells.T, sampler.n).T
         return self.sized(_FromTotals(value, sampler, cells, self.n_cells), sampler)
+
+    def linearised(self, rows: int) -> Callable[[Array], tuple[Array, Array]]:
+        cells, unit = pad_rows(self.cells.T, rows).T, np.ones((), self.dtype)
+        return _Linearised(self.weighted(rows), cells, unit, self.n_cells)
 
 
 class InOrder(OnCells):
@@ -84,3 +88,22 @@ class _FromTotals(Value):
 
     def __call__(self, replicate: Array) -> Array:
         return self.value(self.sampler.totals(replicate, self.cells, self.count))
+
+
+def cell_totals(weights: Array, cells: Array, count: int) -> Array:
+    return for_each(lambda each: segment_sum(weights, each, count), cells)
+
+
+class _Linearised(Value):
+    """Either there is one value, or value j depends only on the j-th way of making cells."""
+
+    value: Callable[[Array], Array]
+    cells: Array
+    unit: Array
+    count: int = static()
+
+    def __call__(self, weights: Array) -> tuple[Array, Array]:
+        totals = cell_totals(weights, self.cells, self.count).astype(self.unit.dtype)
+        values, back = jax.vjp(self.value, totals)
+        slopes = jax.vmap(take)(back(jnp.ones_like(values))[0], self.cells)
+        return values, slopes if len(values) > 1 else slopes.sum(axis=0, keepdims=True)

@@ -20,7 +20,7 @@ from jboot.schemes.independent import IndependentRows
 from jboot.schemes.sampler import Sampler, Units, stream_of
 from jboot.stats.base import Builtin, per_column
 from jboot.stats.fit import Fit, changes
-from jboot.stats.ordered import InOrder
+from jboot.stats.ordered import InOrder, cell_totals
 
 
 class Quantile(Builtin):
@@ -88,6 +88,11 @@ class _Quantiles(InOrder):
         function = Partial(_from_order_statistics, sampler.seed, self.n, ranks, which, *tables)
         return Kernel(function, 256 * len(ranks), 400 * len(ranks))
 
+    def linearised(self, rows: int) -> Callable[[Array], tuple[Array, Array]]:
+        ascending, columns = pad_rows(self.ascending, self.n_cells).T, pad_rows(self.matrix, rows).T
+        cells = pad_rows(self.cells.T, rows).T
+        return Partial(_linearised, ascending, columns, cells, self.q, self.listed)
+
     def leave_out(self, units: Units) -> Array | None:
         if units.of_row is not None:
             return None
@@ -146,6 +151,22 @@ def _weighted(ascending: Array, q: Array, listed: Array, weights: Array) -> Arra
     least = xp.where(share > 0, ascending, math.inf).min(axis=-1, keepdims=True)
     excess = xp.where((share > 0) & (ascending != least), ascending - least, 0)
     return (least[..., 0] + (excess * share).sum(axis=-1) / share.sum(axis=-1)).ravel()[listed]
+
+
+def _linearised(
+    ascending: Array, columns: Array, cells: Array, q: Array, listed: Array, weights: Array
+) -> tuple[Array, Array]:
+    """A quantile has no derivative, so this is its influence function, with the density taken
+    from the quantiles that bound its 95% interval (McKean and Schrader 1984)."""
+    total = weights.sum().astype(q.dtype)
+    reach = 1.96 * jnp.sqrt(q * (1 - q) / total)
+    low, high = jnp.maximum(q - reach, 0), jnp.minimum(q + reach, 1)
+    totals = cell_totals(weights, cells, ascending.shape[1])
+    found = _weighted(ascending, jnp.concatenate([q, low, high]), slice(None), totals)
+    values, lower, upper = found.reshape(3, len(q), len(columns), 1)
+    sparsity = (upper - lower) / jnp.where(reach == 0, 1, high - low)[:, None, None]
+    slopes = sparsity / (2 * total) * jnp.sign(columns - values)
+    return values.ravel()[listed], slopes.reshape(len(listed), -1)[listed]
 
 
 def _of_counts(ascending: Array, ends: Array, positions: Array) -> Array:

@@ -1,11 +1,12 @@
 """Published data sets, against R's boot package."""
 
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
 import jboot
 from jboot import stats
-from tests.support import matches_reference, reference_data
+from tests.support import REFERENCE, matches_reference, reference_data
 
 B = 100_000
 
@@ -52,3 +53,36 @@ def test_independent_cases(name, arrange, statistic):
         found[f"{label}_low"], found[f"{label}_high"] = result.interval(method=method)
     for quantity, value in found.items():
         matches_reference(name, quantity, value, B)
+
+
+def design(cars):
+    return np.column_stack([np.ones(32), cars["wt"], cars["hp"]]), cars["mpg"]
+
+
+SMOOTH = [
+    ("cars_correlation", lambda d: d, stats.correlation, ()),
+    ("aircondit_mean", lambda d: d["hours"], stats.mean, ()),
+    ("city_ratio", lambda d: (d["x"], d["u"]), stats.ratio, ()),
+    ("city_ratio", lambda d: d, jboot.weighted(lambda d, w: (w @ d["x"]) / (w @ d["u"])), ()),
+    ("gravity_difference", arms, stats.difference(stats.mean), ()),
+    ("mtcars_slope_wt", design, stats.ols, 1),
+    ("mtcars_slope_hp", design, stats.ols, 2),
+]
+
+
+@pytest.mark.parametrize(("name", "arrange", "statistic", "output"), SMOOTH)
+def test_studentized_abc_and_jackknife(name, arrange, statistic, output):
+    data, options = arrange(reference_data(name)), {"paired": False} if arrange is arms else {}
+    result = jboot.bootstrap(data, statistic, key=1, n_resamples=B, studentize=True, **options)
+    jackknife = jboot.jackknife(data, statistic, **options)
+    found = dict(zip(["studentized_low", "studentized_high"], result.interval(), strict=True)) | {
+        "ij_se": result._shaped(result._error),
+        "jackknife_se": jackknife.standard_error,
+        "jackknife_bias": jackknife.bias,
+        "acceleration": jackknife.acceleration,
+    }
+    for quantity, value in found.items():
+        matches_reference(name, quantity, value[output], B)
+    expected = REFERENCE[name]["expected"]
+    for side, limit in jboot.abc_interval(data, statistic, **options)._asdict().items():
+        assert abs(limit[output] - expected[f"abc_{side}"][0]) < 0.005 * expected["se"][0]

@@ -35,7 +35,7 @@ def test_a_median_beside_a_mean_shares_its_resamples():
     result = jboot.bootstrap(x, {"mean": np.mean, "median": np.median}, key=0)
     drawn = jboot.resamples(x, key=0)
     close(result.covariance, np.cov(drawn.mean(axis=1), np.median(drawn, axis=1)))
-    assert result.about.default_methods == ("bca", "percentile")
+    assert result.about.methods_for(None) == ("bca", "percentile")
 
 
 def test_medians_of_two_columns_share_their_resamples():

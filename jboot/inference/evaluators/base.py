@@ -1,15 +1,20 @@
 """What the rest of inference may ask of a statistic, whatever its kind."""
 
+import contextlib
+import copy
 import dataclasses
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jboot.core.arrays import Array, namespace
+from jboot.core.kernel import Kernel
 from jboot.core.layout import Layout
 from jboot.core.warnings import PerformanceWarning, warn
 from jboot.engine import Engine
-from jboot.inference.influence import Jackknife, acceleration
+from jboot.inference import delta, nesting
+from jboot.inference.influence import Jackknife, shape_of
 from jboot.inputs import Data
 from jboot.schemes.deletion import Deletions, Original
 from jboot.schemes.sampler import Sampler
@@ -50,12 +55,21 @@ class NeedsEveryRow(Exception):
     """A function that works on resamples fails on fewer rows, as one that reshapes them does."""
 
 
+class Studentized(NamedTuple):
+    """Replicates and their standard errors, a row for each; and the estimate's standard error."""
+
+    values: Array
+    errors: Array
+    error: Array
+
+
 class Evaluator:
     """Values are flat vectors of offsets from `origin`. Samplers come one for each sample.
 
     Attributes:
         name: What to call the statistic in a summary.
         failure_hint: What to suggest if replicates fail.
+        is_smooth: Whether it is known to move smoothly with each row's weight.
         probabilities: For each value, the probability of the quantile that it is, or None.
             Empty if none is a quantile.
     """
@@ -66,6 +80,7 @@ class Evaluator:
     name: str = ""
     failure_hint: str = ""
     has_jackknife: bool = True
+    is_smooth: bool = False
     probabilities: tuple[float | None, ...] = ()
 
     def __init__(self, data: Data, setting: Setting) -> None:
@@ -75,14 +90,47 @@ class Evaluator:
         """One row of values for each number."""
         raise NotImplementedError
 
+    def moved_to(self, pool: Data) -> "Evaluator":
+        """A twin whose `replicates` draw from other rows of the same columns."""
+        twin = copy.copy(self)
+        twin.data = pool
+        return twin
+
     def influence(self, sample: int) -> Array | None:
         """Each row's influence on each value, up to scale, if that is cheap to know."""
         return None
 
-    def jackknife(self, sample: int, sampler: Sampler) -> Jackknife:
-        """The effect of leaving out each unit of one sample, or groups of them if they are many."""
+    def linearised(self, rows: list[int]) -> Kernel | None:
+        """If there are derivatives, a kernel whose function is a `delta.Linearised`.
+
+        Args:
+            rows: The length of each sample's weights, which are zero past its end.
+        """
+        return None
+
+    def context(self) -> contextlib.AbstractContextManager[Any]:
+        """The x64 flag under which its kernels run."""
+        return self.data.precision.context()
+
+    def studentized(self, samplers: Sequence[Sampler], numbers: range) -> Studentized:
+        """Standard errors by derivatives if there are any, or else by resampling again."""
+        if (kernels := self.kernels_with_errors(samplers)) is not None:
+            with self.context():
+                values, errors = self.engine.run(kernels[0], numbers)
+                return Studentized(values, errors, self.engine.run(kernels[1], range(1))[1][0])
+        values = self.replicates(samplers, numbers)
+        if self.is_smooth and nesting.suits_a_jackknife(samplers):
+            with contextlib.suppress(NeedsEveryRow):
+                return Studentized(values, *nesting.jackknife_errors(self, samplers, numbers))
+        return Studentized(values, *nesting.bootstrap_errors(self, samplers, numbers))
+
+    def kernels_with_errors(self, samplers: Sequence[Sampler]) -> list[Kernel] | None:
+        return delta.kernels(self, samplers)
+
+    def jackknife(self, sample: int, sampler: Sampler, exact: bool = False) -> Jackknife:
+        """The effect of leaving out each unit of one sample; unless `exact`, groups if many."""
         samplers, units = self.originals(), sampler.units
-        deletions = Deletions.of(units, sampler.n)
+        deletions = Deletions.of(units, None if exact else sampler.n)
         samplers[sample] = sampler.over_units(deletions)
         try:
             values = self.replicates(samplers, range(deletions.count))
@@ -92,13 +140,13 @@ class Evaluator:
             return Jackknife(changes(values, self.estimate))
         return by_unit(changes(values, self.estimate), sampler)
 
-    def acceleration(self, samplers: Sequence[Sampler]) -> Array:
-        """BCa's a for each value; NaN where there is no jackknife."""
+    def shape(self, samplers: Sequence[Sampler]) -> Array:
+        """The two rows of `shape_of`; NaN where there is no jackknife."""
         try:
-            return acceleration([self.jackknife(*each) for each in enumerate(samplers)])
+            return shape_of([self.jackknife(*each) for each in enumerate(samplers)])
         except NeedsEveryRow:
             self.has_jackknife = False
-            return np.full(self.layout.size, np.nan)
+            return np.full((2, self.layout.size), np.nan)
 
     def originals(self) -> list[Sampler]:
         return [Original.of(sample.n) for sample in self.data.samples]

@@ -1,8 +1,11 @@
 """Evaluating a built-in through its tuned kernel."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from jax.tree_util import Partial
 
 from jboot.core.arrays import Array, is_traced, widest_precision
 from jboot.core.kernel import Kernel
@@ -10,6 +13,7 @@ from jboot.inference.evaluators.base import Evaluator, Setting, by_unit
 from jboot.inference.evaluators.compiled import CompiledEvaluator
 from jboot.inference.influence import Jackknife
 from jboot.inputs import Data
+from jboot.schemes.deletion import Original
 from jboot.schemes.sampler import Sampler, Units
 from jboot.stats.base import Builtin
 from jboot.stats.functions import Function
@@ -27,6 +31,7 @@ class BuiltinEvaluator(Evaluator):
         self.statistic, self.name = statistic, statistic.name
         self.failure_hint, self.probabilities = statistic.failure_hint, self.fit.probabilities
         self.origin, self.estimate = self.fit.origin, self.fit.estimate()
+        self.is_smooth = not self.probabilities
 
     def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
         (sampler,) = samplers
@@ -42,9 +47,27 @@ class BuiltinEvaluator(Evaluator):
                     "undefined. Smoothed leaves boolean labels alone; otherwise resample rows."
                 )
             return (values - self.origin).astype(self.fit.dtype)
-        # A kernel sets its own floating-point type, and x64 makes its random words faster.
-        with widest_precision():
+        with self.context():
             return self.engine.run(kernel, numbers).astype(self.fit.dtype, copy=False)
+
+    def moved_to(self, pool: Data) -> Evaluator:
+        return BuiltinEvaluator(self.statistic, pool, self.setting)
+
+    def context(self) -> contextlib.AbstractContextManager[Any]:
+        # A kernel sets its own floating-point type, and x64 makes its random words faster.
+        return widest_precision()
+
+    def linearised(self, rows: list[int]) -> Kernel:
+        function = Partial(_of_one_sample, self.fit.narrow(self.fit.linearised(rows[0])))
+        kernel, slopes = self.fit.sized(function, Original.of(rows[0])), rows[0] * self.layout.size
+        footprint = max(kernel.footprint, 2 * slopes * self.fit.dtype.itemsize)
+        return kernel._replace(footprint=footprint, cost=kernel.cost + 8 * slopes)
+
+    def kernels_with_errors(self, samplers: Sequence[Sampler]) -> list[Kernel] | None:
+        (sampler,) = samplers
+        sources = [sampler.of_units, Original.of_units_in(sampler)]
+        tuned = self.fit.kernels_with_errors(sources, sampler.units, self.engine.platform)
+        return tuned or super().kernels_with_errors(samplers)
 
     def kernel(self, sampler: Sampler) -> Kernel:
         return self.fit.kernel(sampler, self.engine.platform, self.setting.alone)
@@ -52,11 +75,16 @@ class BuiltinEvaluator(Evaluator):
     def influence(self, sample: int) -> Array | None:
         return self.fit.leave_out(Units(self.fit.n))
 
-    def jackknife(self, sample: int, sampler: Sampler) -> Jackknife:
+    def jackknife(self, sample: int, sampler: Sampler, exact: bool = False) -> Jackknife:
         closed_form = self.fit.leave_out(sampler.units)
         if closed_form is None:
-            return super().jackknife(sample, sampler)
+            return super().jackknife(sample, sampler, exact)
         return by_unit(closed_form, sampler)
+
+
+def _of_one_sample(function: Callable[[Array], Any], weights: list[Array]) -> Any:
+    values, slopes = function(*weights)
+    return values, [slopes]
 
 
 def _refuse_infinity(statistic: Builtin, data: Data) -> None:

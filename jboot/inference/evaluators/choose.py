@@ -8,10 +8,10 @@ import numpy as np
 from jboot import stats
 from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inference.evaluators.builtin import BuiltinEvaluator
-from jboot.inference.evaluators.combined import DifferenceEvaluator, SeveralEvaluator
+from jboot.inference.evaluators.combined import DifferenceEvaluator, SeveralEvaluator, halves
 from jboot.inference.evaluators.functions import function_evaluator
 from jboot.inference.evaluators.two_values import TwoValuesEvaluator
-from jboot.inputs import Data, Sample
+from jboot.inputs import Data
 from jboot.stats.base import Builtin
 from jboot.stats.differences import Difference
 from jboot.stats.functions import as_function
@@ -54,11 +54,6 @@ def _difference(statistic: Difference, data: Data, setting: Setting) -> Evaluato
             f"{statistic!r} compares two samples, given as a tuple (a, b), but the data have "
             f"{len(data.arguments)} member(s)."
         )
-    halves = [
-        data.with_samples([Sample(argument.members() or [argument], sample.labels)])
-        for sample in data.samples
-        for argument in sample.arguments
-    ]
     each = setting.shared() if len(data.samples) == 1 else setting
-    a, b = (evaluator_for(statistic.statistic, half, each) for half in halves)
+    a, b = (evaluator_for(statistic.statistic, half, each) for half in halves(data))
     return DifferenceEvaluator(statistic, a, b, data, setting)

@@ -4,17 +4,23 @@ A replicate depends only on the key and its number, so each part runs on its own
 and still sees the same resamples as the others.
 """
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, namespace
+from jboot.core.arrays import Array, namespace, safe_sqrt
+from jboot.core.kernel import Kernel
 from jboot.core.layout import Layout
-from jboot.inference.evaluators.base import Evaluator, Setting
+from jboot.core.trees import Value, static
+from jboot.inference.evaluators.base import Evaluator, Setting, Studentized
 from jboot.inference.evaluators.functions import function_evaluator
-from jboot.inference.influence import Jackknife
-from jboot.inputs import Data
+from jboot.inference.influence import Jackknife, scaled
+from jboot.inputs import Data, Sample
 from jboot.schemes.block_length import squared_deviations
 from jboot.schemes.regression import NewResponse
 from jboot.schemes.sampler import Sampler
@@ -27,7 +33,7 @@ class SeveralEvaluator(Evaluator):
 
     def __init__(self, parts: dict[Any, Evaluator], data: Data, setting: Setting) -> None:
         super().__init__(data, setting)
-        self.parts = list(parts.values())
+        self.names, self.parts = list(parts), list(parts.values())
         self.layout = Layout.of({name: part.layout.slots() for name, part in parts.items()})
         self.estimate = _joined([part.estimate for part in self.parts])
         self.origin = _joined(
@@ -40,6 +46,10 @@ class SeveralEvaluator(Evaluator):
 
     def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
         return _joined([part.replicates(samplers, numbers) for part in self.parts])
+
+    def moved_to(self, pool: Data) -> Evaluator:
+        parts = (part.moved_to(pool) for part in self.parts)
+        return SeveralEvaluator(dict(zip(self.names, parts, strict=True)), pool, self.setting)
 
     def influence(self, sample: int) -> Array | None:
         parts = [part.influence(sample) for part in self.parts]
@@ -54,8 +64,29 @@ class SeveralEvaluator(Evaluator):
             else None
         )
 
-    def acceleration(self, samplers: Sequence[Sampler]) -> Array:
-        values = _joined([part.acceleration(samplers) for part in self.parts])
+    @property
+    def is_smooth(self) -> bool:  # type: ignore[override]
+        return all(part.is_smooth for part in self.parts)
+
+    def linearised(self, rows: list[int]) -> Kernel | None:
+        found = [kernel for part in self.parts if (kernel := part.linearised(rows)) is not None]
+        if len(found) < len(self.parts):
+            return None
+        return Kernel.calling(
+            Partial(_all_linearised, [kernel.function for kernel in found]), found
+        )
+
+    def studentized(self, samplers: Sequence[Sampler], numbers: range) -> Studentized:
+        parts = [part.studentized(samplers, numbers) for part in self.parts]
+        return Studentized(*map(_joined, zip(*parts, strict=True)))
+
+    def jackknife(self, sample: int, sampler: Sampler, exact: bool = False) -> Jackknife:
+        # Parts that leave out groups would not agree on them.
+        parts = [part.jackknife(sample, sampler, exact=True) for part in self.parts]
+        return parts[0]._replace(changes=_joined([part.changes for part in parts]))
+
+    def shape(self, samplers: Sequence[Sampler]) -> Array:
+        values = _joined([part.shape(samplers) for part in self.parts])
         self.has_jackknife = all(part.has_jackknife for part in self.parts)
         return values
 
@@ -99,15 +130,58 @@ class DifferenceEvaluator(Evaluator):
         b = self.b.replicates(samplers[-1:], numbers)
         return self.statistic.contrast(self.a.origin, a, self.b.origin, b).astype(a.dtype)
 
+    def moved_to(self, pool: Data) -> Evaluator:
+        a, b = (
+            part.moved_to(half) for part, half in zip((self.a, self.b), halves(pool), strict=True)
+        )
+        return DifferenceEvaluator(self.statistic, a, b, pool, self.setting)
+
     def influence(self, sample: int) -> Array | None:
         a, b = (
             part.influence(0) if self._moves(part, sample) else 0.0 for part in (self.a, self.b)
         )
         return None if a is None or b is None else self._change(a, b)
 
-    def jackknife(self, sample: int, sampler: Sampler) -> Jackknife:
+    @property
+    def is_smooth(self) -> bool:  # type: ignore[override]
+        return self.a.is_smooth and self.b.is_smooth
+
+    def context(self) -> contextlib.AbstractContextManager[Any]:
+        return self.a.context()
+
+    def linearised(self, rows: list[int]) -> Kernel | None:
+        a, b = self.a.linearised(rows[:1]), self.b.linearised(rows[-1:])
+        if a is None or b is None:
+            return None
+        origins = [namespace(o).asarray(o, self.data.precision.dtype) for o in self._origins]
+        function = _Linearised(a.function, b.function, origins, self.statistic.relative)
+        return Kernel.calling(function, [a, b])
+
+    def studentized(self, samplers: Sequence[Sampler], numbers: range) -> Studentized:
+        if self.paired:
+            return super().studentized(samplers, numbers)
+        a, b = self.a.studentized(samplers[:1], numbers), self.b.studentized(samplers[1:], numbers)
+
+        def error(a: Array, error_a: Array, b: Array, error_b: Array) -> Array:
+            slope_a, slope_b = self.statistic.slopes(self.a.origin + a, self.b.origin + b)
+            both = namespace(a, b, error_a).stack([slope_a * error_a, slope_b * error_b], axis=-1)
+            scale, (both,) = scaled([both.reshape(-1, 2)])
+            return (scale * safe_sqrt((both * both).sum(axis=1))).reshape(error_a.shape)
+
+        values = self.statistic.contrast(self.a.origin, a.values, self.b.origin, b.values)
+        return Studentized(
+            values.astype(a.values.dtype),
+            error(a.values, a.errors, b.values, b.errors),
+            error(self.a.estimate, a.error, self.b.estimate, b.error),
+        )
+
+    @property
+    def _origins(self) -> list[Array]:
+        return [self.a.origin, self.b.origin]
+
+    def jackknife(self, sample: int, sampler: Sampler, exact: bool = False) -> Jackknife:
         a, b = (
-            part.jackknife(0, sampler) if self._moves(part, sample) else Jackknife(0.0)
+            part.jackknife(0, sampler, exact) if self._moves(part, sample) else Jackknife(0.0)
             for part in (self.a, self.b)
         )
         return (b if sample else a)._replace(changes=self._change(a.changes, b.changes))
@@ -120,5 +194,33 @@ class DifferenceEvaluator(Evaluator):
         return self.statistic.change(a, change_a, b, change_b)
 
 
-def _joined(parts: list[Array]) -> Array:
+def halves(data: Data) -> list[Data]:
+    """The data of each side of a difference."""
+    return [
+        data.with_samples([Sample(argument.members() or [argument], sample.labels)])
+        for sample in data.samples
+        for argument in sample.arguments
+    ]
+
+
+def _all_linearised(parts: list[Any], weights: list[Array]) -> Any:
+    return jax.tree.map(lambda *each: jnp.concatenate(each), *(part(weights) for part in parts))
+
+
+class _Linearised(Value):
+    a: Any
+    b: Any
+    origins: list[Array]
+    relative: bool = static()
+
+    def __call__(self, weights: list[Array]) -> tuple[Array, list[Array]]:
+        (a, (of_a,)), (b, (of_b,)) = self.a(weights[:1]), self.b(weights[-1:])
+        statistic, (origin_a, origin_b) = Difference(None, self.relative), self.origins
+        slope_a, slope_b = statistic.slopes((origin_a + a)[:, None], (origin_b + b)[:, None])
+        slopes = [slope_a * of_a, slope_b * of_b]
+        values = statistic.contrast(origin_a, a, origin_b, b)
+        return values, slopes if len(weights) == 2 else [slopes[0] + slopes[1]]
+
+
+def _joined(parts: Sequence[Array]) -> Array:
     return namespace(*parts).concatenate(parts, axis=-1)

@@ -13,7 +13,7 @@ from jboot.core.arrays import Array, bucket, is_tracing, pad_rows
 from jboot.core.kernel import Kernel
 from jboot.core.layout import Layout, ravel
 from jboot.core.tracing import Traced, trace
-from jboot.inference.evaluators import presorted, ragged
+from jboot.inference.evaluators import presorted, ragged, smoothness
 from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inputs import Data
 from jboot.schemes.sampler import Sampler
@@ -51,6 +51,39 @@ class CompiledEvaluator(Evaluator):
             return self._run(self.arrays, samplers, numbers)
         with self.data.precision.context():
             return ragged.replicates(self, samplers, numbers)
+
+    def moved_to(self, pool: Data) -> Evaluator:
+        twin: Any = super().moved_to(pool)
+        # Booleans stay numbers, if they had to become that.
+        twin.arrays = jax.tree.map(
+            lambda new, old: new.astype(old.dtype) if new.dtype == bool else new,
+            [sample.arrays for sample in pool.samples],
+            self.arrays,
+        )
+        return twin
+
+    @functools.cached_property
+    def is_smooth(self) -> bool:  # type: ignore[override]
+        sizes = frozenset(aval.shape[0] for aval in self.function.program.input_shapes[1])
+        return smoothness.is_smooth(self.function.program, sizes)
+
+    def linearised(self, rows: list[int]) -> Kernel | None:
+        if not (self.statistic.takes_weights and self.is_smooth):
+            return None
+        arrays, dtype = self.prepared(self.arrays, self.originals())[0], self.data.precision.dtype
+        ones = [np.ones(len(xs[0]), dtype) for xs in arrays]
+
+        def with_slopes(arrays: Arrays, weights: list[Array]) -> tuple[Array, list[Array]]:
+            twice = lambda weights: (self._flat(arrays, weights),) * 2  # noqa: E731
+            return jax.jacrev(twice, has_aux=True)(weights)[::-1]
+
+        try:
+            with self.context():
+                function = trace(with_slopes, arrays, ones)
+        except (ValueError, NotImplementedError):  # As for a while loop.
+            return None
+        call = Partial(_linearised, function, arrays, np.ones((), dtype))
+        return Kernel(call, function.program.footprint, function.program.cost + 8 * sum(rows))
 
     def prepared(self, arrays: Arrays, samplers: Sequence[Sampler]) -> tuple[Arrays, list[Sampler]]:
         return arrays, list(samplers)
@@ -168,6 +201,15 @@ def _on_resamples(
         jax.tree.leaves(drawn),
         lambda number: ranked[number].sorted_at(owners[number].indices(replicate)),
     )
+
+
+def _linearised(function: Traced, arrays: Arrays, unit: Array, weights: list[Array]) -> Any:
+    def resized(array: Array, rows: int) -> Array:
+        return pad_rows(array[:rows], rows)
+
+    own = [resized(w, len(xs[0])).astype(unit.dtype) for w, xs in zip(weights, arrays, strict=True)]
+    values, slopes = function(arrays, own)
+    return values, [resized(s.T, len(w)).T for s, w in zip(slopes, weights, strict=True)]
 
 
 def _on_weights(

@@ -14,7 +14,7 @@ from jboot.inference.evaluators.compiled import CompiledEvaluator, PaddedEvaluat
 from jboot.inference.evaluators.host import HostEvaluator, agree, probe_rows
 from jboot.inputs import Data, Precision
 from jboot.inputs.columns import Column
-from jboot.stats.functions import Function
+from jboot.stats.functions import Function, NeedsFloat32
 
 _NEEDS_VALUES = (jax.errors.JAXTypeError, jax.errors.JAXIndexError)
 _MOST_REMEMBERED = 1024
@@ -150,7 +150,7 @@ def _refuse_if_float32_only(
         )
     except Exception:
         return
-    raise TypeError(
+    raise NeedsFloat32(
         f"{statistic!r} can only be traced in float32, and the data are computed in float64. "
         'If float32 is precise enough, pass the data with .astype("float32").'
     ) from failure

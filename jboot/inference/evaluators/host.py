@@ -60,6 +60,11 @@ class HostEvaluator(Evaluator):
         with self.data.precision.context():
             return self.engine.run_on_host(kernel, numbers, evaluate)
 
+    def moved_to(self, pool: Data) -> Evaluator:
+        twin: Any = super().moved_to(pool)
+        twin._takes_axis = self._takes_axis
+        return twin
+
     def _call(
         self, rows: Sequence[Any], values: Sequence[Any] = (), weights: Sequence[Any] = ()
     ) -> Any:

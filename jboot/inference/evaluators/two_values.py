@@ -1,6 +1,6 @@
 """A long sample with only two values, such as conversions: a resample is one binomial count."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,8 +15,9 @@ from jboot.inference.evaluators.builtin import BuiltinEvaluator
 from jboot.inference.influence import Jackknife
 from jboot.inputs import Data
 from jboot.schemes.independent import IndependentRows
-from jboot.schemes.sampler import Sampler, stream_of
+from jboot.schemes.sampler import Sampler, Units, stream_of
 from jboot.stats.base import Builtin
+from jboot.stats.fit import on_weights
 
 # Below this, drawing the rows takes only milliseconds.
 _FEWEST_ROWS = 2**14
@@ -54,11 +55,17 @@ class TwoValuesEvaluator(BuiltinEvaluator):
         return evaluator
 
     def kernel(self, sampler: Sampler) -> Kernel:
-        assert isinstance(sampler, IndependentRows)
-        law = Binomial.of(sampler.n, self.counts[0] / sampler.n)
-        return Kernel(Partial(_from_count, self.fit.weighted(2), law, sampler.seed), 64, 200)
+        return Kernel(Partial(on_weights, self.fit.weighted(2), self._counts(sampler)), 64, 200)
 
-    def jackknife(self, sample: int, sampler: Sampler) -> Jackknife:
+    def kernels_with_errors(self, samplers: Sequence[Sampler]) -> list[Kernel] | None:
+        sources = [self._counts(*samplers), _Fixed(2, self.counts)]
+        return self.fit.kernels_with_errors(sources, Units(2), self.engine.platform)
+
+    def _counts(self, sampler: Sampler) -> Sampler:
+        assert isinstance(sampler, IndependentRows)
+        return _TwoCounts(2, Binomial.of(sampler.n, self.counts[0] / sampler.n), sampler.seed)
+
+    def jackknife(self, sample: int, sampler: Sampler, exact: bool = False) -> Jackknife:
         values = np.stack([self.fit.at(fewer) for fewer in self.counts - np.eye(2)])
         return Jackknife(values - self.estimate, repeats=self.counts)
 
@@ -80,8 +87,17 @@ def _count(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     )
 
 
-def _from_count(
-    value: Callable[[Array], Array], law: Binomial, seed: Array, replicate: Array
-) -> Array:
-    first = law.draw(stream_of(seed, replicate))
-    return value(jnp.stack([first, law.n - first]))
+class _TwoCounts(Sampler):
+    law: Binomial
+    seed: Array
+
+    def weights(self, replicate: Array) -> Array:
+        first = self.law.draw(stream_of(self.seed, replicate))
+        return jnp.stack([first, self.law.n - first])
+
+
+class _Fixed(Sampler):
+    counts: Array
+
+    def weights(self, replicate: Array) -> Array:
+        return self.counts

@@ -1,0 +1,1 @@
+"""Tests that resample under the null hypothesis."""

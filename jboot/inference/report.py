@@ -1,0 +1,76 @@
+"""What every kind of result has in common."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jboot.core.arrays import Array, fused, is_tracing
+from jboot.core.trees import Value, static
+from jboot.inference.about import About
+
+
+def summarises(method: Callable[..., Any]) -> Any:
+    """Run on NumPy unless tracing, which needs no compiling, and answer in the report's kind."""
+
+    traced = fused(method)
+
+    @functools.wraps(method)
+    def summarise(self: "Report", *args: Any, **kwargs: Any) -> Any:
+        if is_tracing():
+            return traced(jax.tree.map(jnp.asarray, self), *args, **kwargs)
+        source = self._first_array
+        with np.errstate(all="ignore"):
+            if not isinstance(source, jax.Array):
+                return method(self, *args, **kwargs)
+            answer = method(self._on_host(), *args, **kwargs)
+        with jax.enable_x64(source.dtype.itemsize == 8):
+            single = source.committed and len(source.devices()) == 1
+            return jax.device_put(answer, source.sharding if single else None)
+
+    return summarise
+
+
+class Report(Value):
+    """Arrays and hashable labels, with no function and no copy of the data.
+
+    A subclass's first field has one floating-point entry for each output.
+    """
+
+    about: About = static()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A label for each output."""
+        return self.about.names
+
+    def __repr__(self) -> str:
+        first = self._first_array
+        if not isinstance(first, np.ndarray | jax.Array) or isinstance(first, jax.core.Tracer):
+            return f"{type(self).__name__}({first!r:.60})"
+        if first.ndim != 1:
+            return f"{type(self).__name__}(batch={first.shape[:-1]})"
+        with jax.core.eval_context(), np.errstate(all="ignore"):
+            return self._on_host()._describe()
+
+    def __reduce__(self) -> Any:
+        from jboot.inference import stored
+
+        return stored.load_result, (stored.save_result(self),)
+
+    def _describe(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def _first_array(self) -> Array:
+        return jax.tree.leaves(self)[0]
+
+    def _on_host(self) -> Any:
+        return jax.tree.map(np.asarray, self)
+
+    def _shaped(self, flat: Array) -> Any:
+        narrowest = jax.dtypes.canonicalize_dtype if is_tracing() else jnp.dtype
+        return self.about.layout.unflatten(flat.astype(narrowest(self.about.dtype)))

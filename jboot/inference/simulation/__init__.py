@@ -1,0 +1,1 @@
+"""Studies of how intervals and tests behave on simulated data."""
