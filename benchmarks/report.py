@@ -11,7 +11,7 @@ import jax
 from jboot.engine.threads import cores
 
 RESULTS = Path(__file__).parent / "results"
-PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
+DOCS = Path(__file__).parents[1] / "docs"
 HEADER = [
     "| Job | n | B | jboot | Fastest peer | Its time | Speed-up | Target | First call | Memory |",
     "|---|--:|--:|--:|---|--:|--:|--:|--:|--:|",
@@ -57,14 +57,22 @@ def line(row):
 
 
 def update_docs():
-    page = PAGE.read_text()
     for path in RESULTS.glob("*.json"):
         figures = json.loads(path.read_text())
-        table = [describe(figures["machine"]), "", *HEADER, *map(line, figures["rows"])]
-        start, end = f"<!-- {path.stem} -->", f"<!-- end {path.stem} -->"
-        before, after = page.partition(start)[0], page.partition(end)[2]
-        page = before + "\n".join([start, *table, end]) + after
-    PAGE.write_text(page)
+        lines = [describe(figures["machine"]), "", *HEADER, *map(line, figures["rows"])]
+        rewrite("speed.md", path.stem, lines)
+
+
+def rewrite(page, name, lines):
+    """Replace what stands between a pair of markers in the docs."""
+    path, start, end = DOCS / page, f"<!-- {name} -->", f"<!-- end {name} -->"
+    before, after = path.read_text().partition(start)[0], path.read_text().partition(end)[2]
+    path.write_text(before + "\n".join([start, *lines, end]) + after)
+
+
+def table(heading, rows, left=1):
+    aligns = ["---"] * left + ["--:"] * (len(heading) - left)
+    return ["| " + " | ".join(map(str, cells)) + " |" for cells in [heading, aligns, *rows]]
 
 
 def _time(seconds):

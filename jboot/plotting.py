@@ -35,7 +35,7 @@ def replicates(result: "Result", ax: Any, level: float, method: str | None) -> A
         label = (
             f"estimate and {tables.percent(level)} {' or '.join(dict.fromkeys(titles))} interval"
         )
-        return _forest(ax, result.names, *numbers.T, label)
+        return _forest(ax, result.names, numbers.T, label)
     axes, values = _axes(ax, count), result._origin[:, None] + result._distribution().replicates
     for i, panel in _panels(axes, result.names):
         estimate, low, high = numbers[i]
@@ -107,7 +107,7 @@ def coverage(result: "CoverageResult", ax: Any) -> Any:
     prefixes = [f"{name}, " for name in result.names] if len(result.names) > 1 else [""]
     names = [prefix + TITLES.get(m, m) for prefix in prefixes for m in result.methods]
     label = f"coverage of {tables.percent(result.level)} intervals, ± 2 standard errors"
-    ax = _forest(ax, names, shares, shares - 2 * errors, shares + 2 * errors, label)
+    ax = _forest(ax, names, (shares, shares - 2 * errors, shares + 2 * errors), label)
     ax.axvline(result.level, color=_RED, linewidth=1, zorder=0)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     return ax
@@ -141,11 +141,14 @@ def _histogram(ax: Any, values: np.ndarray, marked: Any = None) -> None:
     """The share of replicates in each bin, or at each value if there are few."""
     finite = np.isfinite(values)
     if not finite.all():
-        ax.set_title(f"{(~finite).sum():,} NaN or infinite values not shown", fontsize="small")
+        note = f"{(~finite).sum():,} NaN or infinite values not shown"
+        ax.text(0.02, 0.98, note, transform=ax.transAxes, va="top", color=_RED, fontsize="small")
     if not finite.any():
         return
     edges, shrink = _bins(np.sort(values[finite]).astype(float))
-    layers = [(finite, _PALE, None)]
+    if len(edges) == 2:
+        ax.set_xlim(edges.mean() + 10 * np.ptp(edges) * np.array([-1, 1]))
+    layers: list[Any] = [(finite, _PALE, None)]
     layers += [] if marked is None else [(finite & marked, _RED, "as extreme")]
     for flags, color, label in layers:
         heights = np.histogram(values[flags], edges)[0] / len(values)
@@ -183,7 +186,8 @@ def _legend(ax: Any) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize="small")
 
 
-def _forest(ax: Any, names: Any, centre: Any, low: Any, high: Any, label: str) -> Any:
+def _forest(ax: Any, names: Any, numbers: Any, label: str) -> Any:
+    centre, low, high = numbers
     count, made = len(centre), ax is None
     ax, rows = np.ravel(_axes(ax, 1))[0], np.arange(count)
     if made:

@@ -103,8 +103,17 @@ def wild_cluster(clusters, n):
     labels, x = random.integers(clusters, size=n), random.normal(size=(n, 10))
     y = random.normal(size=clusters)[labels] + random.normal(size=n)
 
+    compiled = {}
+
+    def compile_once(**options):
+        """wildboottest would compile its inner loop again on every call."""
+        njit = library("numba").njit(**options)
+        return lambda function: compiled.setdefault(function.__name__, njit(function))
+
     def wildboottest(count):
-        test = library("wildboottest.wildboottest").WildboottestCL(
+        module = library("wildboottest.wildboottest")
+        module.njit = compile_once
+        test = module.WildboottestCL(
             X=x, Y=y, cluster=labels, bootcluster=labels, R=np.eye(10)[1], B=count, seed=0
         )
         test.get_scores(bootstrap_type="11", impose_null=True)
@@ -118,6 +127,7 @@ def wild_cluster(clusters, n):
             x, y, labels, coefficient=1, key=0, n_resamples=count
         ).p_value
 
+    wildboottest.whole = True
     return ours, {"wildboottest": wildboottest}
 
 

@@ -16,6 +16,7 @@ class Kernel(NamedTuple):
         cost: Roughly how many array elements one replicate touches in all.
         sorts: Whether the function may sort, which a CPU does faster outside XLA.
         factorises: The order of the largest matrix that it factorises, outside users' functions.
+        output: Bytes in one replicate's value, if they are many.
     """
 
     function: Callable[[Array], Any]
@@ -23,9 +24,10 @@ class Kernel(NamedTuple):
     cost: int
     sorts: bool = False
     factorises: int = 0
+    output: int = 8
 
     @classmethod
     def calling(cls, function: Any, parts: "list[Kernel]") -> "Kernel":
         """A kernel whose function calls those of the parts."""
-        _, footprints, costs, sorts, factorises = zip(*parts, strict=True)
-        return cls(function, sum(footprints), sum(costs), any(sorts), max(factorises))
+        _, footprints, costs, sorts, factorises, outputs = zip(*parts, strict=True)
+        return cls(function, sum(footprints), sum(costs), any(sorts), max(factorises), sum(outputs))

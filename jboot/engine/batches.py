@@ -36,6 +36,7 @@ def plan(kernel: Kernel, count: int, device: Any, workers: int, batch_size: int 
         batch = min(batch, power_of_two(ceil_div(count, workers)))
     # Cheap kernels all get the same number of batches, so that n does not force a compilation.
     batches = min(_round_down(_CPU_CALL_COST // (batch * kernel.cost)), max(8192 // batch, 1))
+    batches = min(batches, _round_down(_CACHE_BYTES // (batch * kernel.output)))
     return Plan(batch, 1 if count == 1 else batches)
 
 

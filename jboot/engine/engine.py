@@ -2,8 +2,8 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Generator
-from typing import Any
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,8 @@ from jboot.core.arrays import Array, ceil_div, is_tracing
 from jboot.core.kernel import Kernel
 from jboot.engine import batches, compiling, lapack, threads
 from jboot.engine.progress import Progress
+
+Order = Literal["C", "F"]
 
 # Below this cost, handing work to another thread takes longer than doing it.
 _WORTH_A_THREAD = 2**19
@@ -42,15 +44,15 @@ class Engine:
     def platform(self) -> str:
         return str(self.device.platform)
 
-    def run(self, kernel: Kernel, replicates: range) -> Any:
-        """The kernel's values, with replicates on axis 0."""
+    def run(self, kernel: Kernel, replicates: range, order: Order = "C") -> Any:
+        """The kernel's values, with replicates on axis 0; in order "F", those are contiguous."""
         if is_tracing():
             return self._run_traced(kernel, replicates)
         whole = None
         with self._progress(replicates) as progress, self._spans(kernel, replicates) as spans:
             for size, span in spans:
                 if whole is None:
-                    whole = jax.tree.map(lambda part: _allocate(len(replicates), part), span)
+                    whole = jax.tree.map(lambda part: _allocate(len(replicates), part, order), span)
                 for into, part in zip(jax.tree.leaves(whole), jax.tree.leaves(span), strict=True):
                     into[progress.done : progress.done + size] = part
                 progress.advance(size)
@@ -73,6 +75,17 @@ class Engine:
                     progress.advance(len(part))
         assert whole is not None
         return whole
+
+    def gather(
+        self, compute: Callable[[Any], np.ndarray], tasks: Iterable[Any], total: int, unit: str
+    ) -> np.ndarray:
+        """The first `total` rows that the tasks give, computed on every core."""
+        parts = []
+        with Progress(total, self.progress, unit) as progress:
+            for part in threads.in_order(compute, tasks, threads.cores()):
+                parts.append(part[: total - progress.done])
+                progress.advance(len(parts[-1]))
+        return np.concatenate(parts)
 
     def _progress(self, replicates: range) -> Progress:
         return Progress(len(replicates), self.progress if len(replicates) > 1 else False)
@@ -121,9 +134,9 @@ class Engine:
         return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:])[:count], stacked)
 
 
-def _allocate(count: int, part: np.ndarray) -> np.ndarray:
+def _allocate(count: int, part: np.ndarray, order: Order = "C") -> np.ndarray:
     try:
-        return np.empty((count, *part.shape[1:]), part.dtype)
+        return np.empty((count, *part.shape[1:]), part.dtype, order)
     except MemoryError as error:
         raise ValueError(
             f"{count:,} replicates of {part[0].nbytes:,} bytes each do not fit in memory. "

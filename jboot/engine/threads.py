@@ -7,9 +7,12 @@ leaves many operations on one core. Whole batches in parallel are about twice as
 import collections
 import functools
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
+
+_NAME = "jboot-engine"
 
 
 def cores() -> int:
@@ -20,11 +23,14 @@ def cores() -> int:
 
 @functools.cache
 def _pool(workers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(workers, thread_name_prefix="jboot")
+    return ThreadPoolExecutor(workers, thread_name_prefix=_NAME)
 
 
 def in_order(function: Callable[[Any], Any], items: Iterable[Any], workers: int) -> Iterator[Any]:
     """Like `map`, working a bounded distance ahead. Ctrl-C interrupts the wait at once."""
+    if threading.current_thread().name.startswith(_NAME):  # Its pool may have no thread to spare.
+        yield from map(function, items)
+        return
     pending: collections.deque[Future[Any]] = collections.deque()
     try:
         for item in items:

@@ -152,8 +152,9 @@ def product_sums(sampler: Sampler, table: Array, platform: str, weigh: Any) -> K
     function = Partial(_weighted_sums, Partial(weigh, sampler), pad_rows(table, sampler.n))
     # A product with many columns is only efficient over many replicates at once.
     sharing = min(table.shape[1] // 8 + 1, 32) if platform == "cpu" else 1
-    footprint = 2 * sampler.n * table.dtype.itemsize // sharing
-    return Kernel(function, footprint, sampler.n * (4 + table.shape[1] // 64), sampler.sorts)
+    output, cost = table[:1].nbytes, sampler.n * (4 + table.shape[1] // 64) + table.shape[1]
+    footprint = max(2 * sampler.n * table.dtype.itemsize // sharing, 2 * output)
+    return Kernel(function, footprint, cost, sampler.sorts, output=output)
 
 
 def _weighted_sums(weigh: Any, table: Array, replicate: Array) -> tuple[Any, Any]:

@@ -79,6 +79,12 @@ class OnPairs(Builtin):
         return Slot(())
 
 
+class Scored(OnPairs):
+    def scores(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """A score for each value of x and of y, whose dot product is any pairing's statistic."""
+        raise NotImplementedError
+
+
 def per_column(argument: Argument, leading: tuple[int, ...] = ()) -> Any:
     """Slots in the shape of one row of `argument`, after any leading axes."""
     return argument.with_columns(Slot(leading + c.values.shape[1:]) for c in argument.columns)

@@ -3,9 +3,9 @@
 import numpy as np
 from jax.tree_util import Partial
 
-from jboot.core.arrays import Array, constant, magnitude, namespace, safe_sqrt
+from jboot.core.arrays import Array, constant, magnitude, namespace, row_dots, safe_sqrt
 from jboot.inputs import Argument
-from jboot.stats.base import Builtin, OnPairs
+from jboot.stats.base import Builtin, OnPairs, Scored
 from jboot.stats.fit import Fit
 from jboot.stats.sums import Sums, centred, side_by_side
 
@@ -87,7 +87,7 @@ class Ratio(OnPairs):
         return Sums(side_by_side(a - rough * b, b) / scale, Partial(_ratio), rough, dtype)
 
 
-class Correlation(OnPairs):
+class Correlation(Scored):
     """Pearson's correlation. A resample in which a column is constant counts as failed.
 
     >>> float(stats.correlation([1, 2, 3], [6, 4, 2]))
@@ -100,6 +100,15 @@ class Correlation(OnPairs):
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         x, y = (centred(column)[0] for column in columns)
         return Sums(side_by_side(x, y, x * x, y * y, x * y), Partial(_correlation), 0.0, dtype)
+
+    def scores(self, x: Array, y: Array) -> tuple[Array, Array]:
+        return _unit_length(x), _unit_length(y)
+
+
+def _unit_length(column: Array) -> Array:
+    z = centred(column[:, None])[0][:, 0]
+    z = z - z.mean()
+    return z / row_dots(z, z) ** 0.5
 
 
 def _mean(scale: Array, sums: Array, count: Array) -> Array:

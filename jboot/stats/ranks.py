@@ -6,14 +6,15 @@ import numpy as np
 from jax.tree_util import Partial
 
 from jboot.core.arrays import Array, constant, namespace, pad_rows, stored
-from jboot.core.segments import inverse, pick, running_total
+from jboot.core.segments import inverse, pick, running_total, tally
 from jboot.inputs import Argument
-from jboot.stats.base import OnPairs, binary
+from jboot.stats.base import Scored, binary
 from jboot.stats.fit import Fit
+from jboot.stats.moments import correlation
 from jboot.stats.ordered import OnCells, dense_ranks, room_for
 
 
-class Auc(OnPairs):
+class Auc(Scored):
     """The area under the ROC curve: the chance that a positive row outscores a negative one.
 
     Ties count half (Hanley and McNeil 1982). The larger of the two labels is the positive class.
@@ -31,8 +32,13 @@ class Auc(OnPairs):
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         return _Auc(binary(columns[0][:, 0], repr(self)), constant(columns[1][:, 0]), dtype)
 
+    def scores(self, x: Array, y: Array) -> tuple[Array, Array]:
+        positive = binary(x, repr(self))
+        count = positive.sum()
+        return positive / count, (_mean_ranks(y) - count / 2) / (len(x) - count)
 
-class Spearman(OnPairs):
+
+class Spearman(Scored):
     """Spearman's correlation: Pearson's, of the ranks within each resample.
 
     >>> float(stats.spearman([1, 2, 3], [1, 10, 1000]))
@@ -45,6 +51,16 @@ class Spearman(OnPairs):
 
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         return _Spearman(constant(columns[0][:, 0]), constant(columns[1][:, 0]), dtype)
+
+    def scores(self, x: Array, y: Array) -> tuple[Array, Array]:
+        return correlation.scores(_mean_ranks(x), _mean_ranks(y))
+
+
+def _mean_ranks(column: Array) -> Array:
+    """From ½ up."""
+    _, ranks, count = dense_ranks(column)
+    sizes = tally(ranks, count)
+    return pick(sizes.cumsum() - sizes / 2, ranks)
 
 
 class _Auc(OnCells):

@@ -13,6 +13,7 @@ import scipy.stats
 
 import jboot
 from jboot import stats
+from tests.stats.cases import BUILTINS
 from tests.support import (
     SIGNIFICANCE,
     close,
@@ -214,3 +215,12 @@ def test_max_t_against_its_definition(alternative):
 def test_refusals(data, options, message):
     with pytest.raises(ValueError, match=message):
         run(data, **options)
+
+
+@pytest.mark.parametrize("name", ["correlation", "spearman with ties", "auc with ties", "ols"])
+def test_built_ins_on_new_pairings(name):
+    statistic, make, definition = BUILTINS[name]
+    both = {"built-in": statistic, "definition": jboot.host(definition)}
+    result = run(make(30), both, kind="pairings", n_resamples=30)
+    close(*result.replicates.values())
+    close(*result.p_value.values())

@@ -29,12 +29,14 @@ class Setting:
         ordinary: Whether the scheme is the independent bootstrap.
         alone: Whether nothing else is computed from this evaluator's resamples.
         n_sizes: How many different numbers of rows the call's groups have.
+        pairs_anew: Whether resamples match the rows of one sample to other rows of the next.
     """
 
     engine: Engine
     ordinary: bool = False
     alone: bool = True
     n_sizes: int = 1
+    pairs_anew: bool = False
     _noticed: set[str] = dataclasses.field(default_factory=set)
 
     def shared(self) -> "Setting":

@@ -48,7 +48,7 @@ class BuiltinEvaluator(Evaluator):
                 )
             return (values - self.origin).astype(self.fit.dtype)
         with self.context():
-            return self.engine.run(kernel, numbers).astype(self.fit.dtype, copy=False)
+            return self.engine.run(kernel, numbers, "F").astype(self.fit.dtype, copy=False)
 
     def moved_to(self, pool: Data) -> Evaluator:
         return BuiltinEvaluator(self.statistic, pool, self.setting)

@@ -10,9 +10,10 @@ from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inference.evaluators.builtin import BuiltinEvaluator
 from jboot.inference.evaluators.combined import DifferenceEvaluator, SeveralEvaluator, halves
 from jboot.inference.evaluators.functions import function_evaluator
+from jboot.inference.evaluators.scores import ScoresEvaluator
 from jboot.inference.evaluators.two_values import TwoValuesEvaluator
 from jboot.inputs import Data
-from jboot.stats.base import Builtin
+from jboot.stats.base import Builtin, Scored
 from jboot.stats.differences import Difference
 from jboot.stats.functions import as_function
 
@@ -34,11 +35,18 @@ def evaluator_for(statistic: Any, data: Data, setting: Setting) -> Evaluator:
         return _difference(statistic, data, setting)
     # On a matrix NumPy's functions reduce over everything, and the built-ins by column.
     if all(argument.is_vector for argument in data.arguments):
-        statistic = _TWINS.get(id(statistic), statistic)
+        statistic = builtin_twin(statistic)
+    if isinstance(statistic, Scored) and setting.pairs_anew:
+        return ScoresEvaluator(statistic, data, setting)
     if isinstance(statistic, Builtin):
         shortcut = TwoValuesEvaluator.if_suited(statistic, data, setting)
         return shortcut or BuiltinEvaluator(statistic, data, setting)
     return function_evaluator(as_function(statistic), data, setting)
+
+
+def builtin_twin(statistic: Any) -> Any:
+    """The built-in that means the same on a vector, or else the statistic itself."""
+    return _TWINS.get(id(statistic), statistic)
 
 
 def draws_rows_together(statistic: Any) -> bool:

@@ -123,7 +123,7 @@ class CompiledEvaluator(Evaluator):
                 )
             sorts = program.sorts or any(sampler.sorts for sampler in samplers)
             kernel = Kernel(call, max(drawn, program.footprint), drawn // 4 + program.cost, sorts)
-            return self.engine.run(kernel, numbers)
+            return self.engine.run(kernel, numbers, "F")
 
     def _seen(self, sampler: Sampler, arrays: list[Array]) -> list[Any]:
         """The shapes and types that the function receives from one sample."""

@@ -26,7 +26,7 @@ from jboot.inputs.labels import Labels
 from jboot.schemes import IID
 from jboot.schemes.gather import MOST_COLUMNS
 from jboot.schemes.selection import Selection
-from jboot.stats.base import Builtin
+from jboot.stats.base import Builtin, Scored
 from jboot.stats.differences import Difference
 from jboot.stats.functions import Function, NeedsFloat32
 from jboot.stats.sums import Sums
@@ -69,7 +69,8 @@ def permutation_test(
     numbers = range(checks.count("n_resamples", n_resamples))
     given = _read(data, kind, strata, nan_policy)
     engine = Engine.of(given.precision.device, batch_size, progress)
-    statistic, setting = _adapted(statistic, kind, given), Setting(engine, alone=False)
+    statistic = _adapted(statistic, kind, given)
+    setting = Setting(engine, alone=False, pairs_anew=kind == "pairings")
     with np.errstate(all="ignore"):
         try:
             evaluator = evaluator_for(statistic, _widened(given), setting)
@@ -134,7 +135,9 @@ def _adapted(statistic: Any, kind: str, data: Data, samples: int | None = None) 
             f"{statistic!r} relates columns of the same rows. Pass them as a tuple "
             f'({", ".join(statistic.parameters)}), with kind="pairings".'
         )
-    return Function(statistic)
+    return (
+        statistic if kind == "pairings" and isinstance(statistic, Scored) else Function(statistic)
+    )
 
 
 def _values(job: Job, evaluator: Evaluator, null: Null, selects: bool) -> Array:

@@ -1,12 +1,14 @@
 """How often intervals hold the truth."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
+from jboot import stats
 from jboot.core import checks
 from jboot.core.arrays import Array, is_tracing, namespace
 from jboot.core.layout import ravel
@@ -17,10 +19,13 @@ from jboot.inference.abc import abc_interval
 from jboot.inference.bootstrap import bootstrap
 from jboot.inference.calibrated import calibrated_interval
 from jboot.inference.distribution import Distribution
+from jboot.inference.evaluators.choose import builtin_twin
 from jboot.inference.intervals import METHODS, TITLES, Sides
 from jboot.inference.report import Report, summarises
-from jboot.inference.simulation.study import Study
-from jboot.schemes import Scheme
+from jboot.inference.simulation.study import Columns, Study
+from jboot.schemes import IID, Scheme
+
+_MOST_VALUES = 2**21
 
 
 class CoverageResult(Report):
@@ -157,12 +162,27 @@ def coverage(
     """
     tail = Sides("two-sided").tail(level)
     if methods is not None:
-        asked = [methods] if isinstance(methods, str) else list(methods) or [None]
+        asked = [methods] if isinstance(methods, str) else list(methods) or [""]
         known = (*METHODS, "abc", "calibrated")
         methods = tuple(dict.fromkeys(checks.choice("methods", each, known) for each in asked))
         studentize = studentize or "studentized" in methods
 
-    def analyse(data: Any, key: Array) -> Any:
+    builtin = builtin_twin(statistic)
+    by_column = any(builtin is each for each in (stats.mean, stats.sum, stats.var, stats.std))
+
+    def as_columns(data: Any) -> Columns | None:
+        """Few enough that sharing resamples adds about 1% to the variance of a coverage."""
+        plain = type(scheme or IID()) is IID and isinstance(studentize, bool)
+        if not (by_column and plain and set(methods or ()) <= set(METHODS)):
+            return None
+        if not isinstance(data, jax.Array) or data.ndim != 1:
+            return None
+        group = min(n_resamples // 8, 256, n_datasets, _MOST_VALUES // max(len(data), n_resamples))
+        return (
+            Columns(group, functools.partial(analyse, statistic=builtin)) if group >= 16 else None
+        )
+
+    def analyse(data: Any, key: Array, statistic: Any = statistic) -> Any:
         shared: dict[str, Any] = {"scheme": scheme, "paired": paired}
         drawn: dict[str, Any] = {"key": key, "n_resamples": n_resamples, "progress": False}
         result = bootstrap(data, statistic, studentize=studentize, **shared, **drawn)
@@ -190,7 +210,7 @@ def coverage(
         return xp.stack(limits, axis=-3).swapaxes(-1, -2).astype(result._origin.dtype)
 
     with np.errstate(all="ignore"):
-        (first, _), limits = Study(simulate, analyse, summarise).run(
+        (first, _), limits = Study(simulate, analyse, summarise, as_columns).run(
             key, n_datasets, batch_size, progress
         )
     about = dataclasses.replace(

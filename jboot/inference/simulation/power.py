@@ -89,16 +89,15 @@ def power(
     alpha, function = checks.level(alpha, "alpha", 0.05), as_function(test)
 
     def analyse(data: Any, key: Array) -> Any:
-        if function.on_host and is_tracing():
-            raise TypeError("The test runs on the host.")
-        output = test(data, key=key) if function.has_keyword("key") else test(data, key)
+        call = function.function
+        output = call(data, key=key) if function.has_keyword("key") else call(data, key)
         p_values = getattr(output, "p_value", getattr(output, "pvalue", output))
         p_values = p_values() if callable(p_values) else p_values
         return _Flat(ravel(p_values, np.float32), Layout.of(p_values))
 
-    first, p_values = Study(simulate, analyse, lambda found: found.values).run(
-        key, n_datasets, batch_size, progress
-    )
+    first, p_values = Study(
+        simulate, analyse, lambda found: found.values, on_host=function.on_host
+    ).run(key, n_datasets, batch_size, progress)
     if not is_tracing() and ((p_values < 0) | (p_values > 1)).any():
         raise ValueError("test must return p-values, but some of its values are outside 0 to 1.")
     # In float32, a p-value of exactly 0.05 is stored as slightly more.
