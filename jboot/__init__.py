@@ -17,17 +17,23 @@ from jboot.inference.jackknife import JackknifeResult, jackknife
 from jboot.inference.result import Result
 from jboot.inference.simulation.coverage import CoverageResult, coverage
 from jboot.inference.simulation.power import PowerResult, power
-from jboot.stats.functions import host, weighted
+from jboot.large.little import little_bootstraps
+from jboot.large.little_result import LittleResult
+from jboot.large.running import RunningSums
+from jboot.large.stream import stream
+from jboot.stats.functions import from_sums, host, weighted
 
 __all__ = [
     "BootstrapWarning",
     "CoverageResult",
     "Interval",
     "JackknifeResult",
+    "LittleResult",
     "PerformanceWarning",
     "PermutationResult",
     "PowerResult",
     "Result",
+    "RunningSums",
     "Status",
     "Stream",
     "WildClusterResult",
@@ -35,14 +41,17 @@ __all__ = [
     "bootstrap",
     "calibrated_interval",
     "coverage",
+    "from_sums",
     "host",
     "indices",
     "jackknife",
+    "little_bootstraps",
     "permutation_test",
     "power",
     "resamples",
     "schemes",
     "stats",
+    "stream",
     "weighted",
     "weights",
     "wild_cluster_test",

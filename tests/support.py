@@ -92,10 +92,10 @@ def python(code, **options):
     return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, **options)
 
 
-def output_of(code, **options):
+def output_of(code, timeout=120, **options):
     with python(code, **options) as process:
         try:
-            output = process.communicate(timeout=120)[0]
+            output = process.communicate(timeout=timeout)[0]
         finally:
             process.kill()
     assert process.returncode == 0

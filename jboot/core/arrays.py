@@ -44,6 +44,12 @@ def widest_precision() -> contextlib.AbstractContextManager[Any]:
     return contextlib.nullcontext() if is_tracing() else jax.enable_x64(True)
 
 
+def without_mesh() -> contextlib.AbstractContextManager[Any]:
+    """Outside a trace, the engine chooses devices, whatever mesh the user has made current."""
+    unset = is_tracing() or jax.sharding.get_abstract_mesh().empty
+    return contextlib.nullcontext() if unset else jax.set_mesh(None)
+
+
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     """Jit a function of arrays when they are JAX's, and leave it to NumPy otherwise.
 

@@ -12,15 +12,15 @@ from jboot.core.arrays import is_traced
 LARGEST_COUNT = 2**31 - 1
 
 
-def count(name: str, value: Any, least: int = 1) -> int:
-    """`value` as a Python integer from `least` to `LARGEST_COUNT`."""
+def count(name: str, value: Any, least: int = 1, most: int = LARGEST_COUNT) -> int:
+    """`value` as a Python integer from `least` to `most`."""
     if is_traced(value):
         raise TypeError(f"{name} sets an array's shape, so under jit it must be a static integer.")
     number = np.asarray(value).item() if getattr(value, "shape", None) == () else value
     if isinstance(number, bool) or not isinstance(number, numbers.Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}.")
-    if not least <= int(number) <= LARGEST_COUNT:
-        raise ValueError(f"{name} must be from {least} to {LARGEST_COUNT:,}, not {int(number):,}.")
+    if not least <= int(number) <= most:
+        raise ValueError(f"{name} must be from {least} to {most:,}, not {int(number):,}.")
     return int(number)
 
 

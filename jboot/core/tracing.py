@@ -16,7 +16,7 @@ import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxprs_in_params
 
-from jboot.core.arrays import Array, is_tracing
+from jboot.core.arrays import Array, is_tracing, without_mesh
 from jboot.core.trees import Value, static
 
 # Derivative rules are new objects on every trace, and play no part in evaluation.
@@ -85,7 +85,7 @@ class Traced(Value):
 def trace(function: Callable[..., Any], *examples: Any) -> Traced:
     """Record `function` on arguments shaped like `examples`."""
     precision = jax.default_matmul_precision.value or "highest"
-    with jax.default_matmul_precision(precision):
+    with jax.default_matmul_precision(precision), without_mesh():
         # The fresh wrapper defeats JAX's own cache, which is keyed on the function.
         closed, shapes = jax.make_jaxpr(lambda *xs: function(*xs), return_shape=True)(*examples)
     program = Program(closed.jaxpr, jax.tree.structure(shapes))

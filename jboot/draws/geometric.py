@@ -2,9 +2,9 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from jboot.core.arrays import Array
+from jboot.draws.words import high_product
 
 
 def geometric(bits: Array, survival: Array, digits: int) -> Array:
@@ -14,10 +14,10 @@ def geometric(bits: Array, survival: Array, digits: int) -> Array:
     """
     powers = [jnp.asarray(survival, jnp.uint32)]
     for _ in range(digits - 1):
-        powers.append(lax.mulhi(powers[-1], powers[-1]))
+        powers.append(high_product(powers[-1], powers[-1]))
     reached, length = jnp.full_like(bits, np.uint32(2**32 - 1)), jnp.ones(bits.shape, jnp.int32)
     for digit in reversed(range(digits)):
-        further = lax.mulhi(reached, jnp.broadcast_to(powers[digit], bits.shape))
+        further = high_product(reached, powers[digit])
         length += jnp.where(further > bits, np.int32(1 << digit), np.int32(0))
         reached = jnp.where(further > bits, further, reached)
     return length

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -24,7 +25,7 @@ class Halves(Value):
         return Halves(self.high + other.high + (low < other.low).astype(jnp.uint32), low)
 
     def __mul__(self, other: "Halves") -> "Halves":
-        carry = lax.mulhi(*jnp.broadcast_arrays(self.low, other.low))
+        carry = high_product(self.low, other.low)
         return Halves(carry + self.low * other.high + self.high * other.low, self.low * other.low)
 
     def __xor__(self, other: "Halves") -> "Halves":
@@ -32,6 +33,16 @@ class Halves(Value):
 
     def __rshift__(self, bits: int) -> "Halves":
         return Halves(self.high >> bits, (self.low >> bits) | (self.high << (32 - bits)))
+
+
+def high_product(a: Array, b: Array) -> Array:
+    """The high 32 bits of the product of two uint32 arrays."""
+    if jax.__version_info__ >= (0, 12, 2) or jax.device_count() == 1:
+        return lax.mulhi(*jnp.broadcast_arrays(a, b))
+    # Earlier versions cannot compile `mulhi` in a program that spans devices.
+    (a1, a0), (b1, b0) = ((x >> 16, x & 0xFFFF) for x in (a, b))
+    middle = a1 * b0 + (a0 * b0 >> 16)
+    return a1 * b1 + (middle >> 16) + (a0 * b1 + (middle & 0xFFFF) >> 16)
 
 
 def join(high: Array, low: Array) -> Word:

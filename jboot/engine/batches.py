@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 from jboot.core.arrays import bucket, ceil_div, power_of_two
 from jboot.core.kernel import Kernel
-from jboot.engine import lapack
+from jboot.engine import memory
 
 _CACHE_BYTES = 7 * 2**19
-_ACCELERATOR_BYTES = 2**30
 # The cost of one compiled call: long enough to hide its dispatch, short enough for Ctrl-C.
 _CPU_CALL_COST = 2**26
 _ACCELERATOR_CALL_COST = 2**35
@@ -22,15 +21,18 @@ class Plan(NamedTuple):
     batches: int
 
 
-def plan(kernel: Kernel, count: int, device: Any, workers: int, batch_size: int | None) -> Plan:
+def plan(
+    kernel: Kernel, count: int, device: Any, workers: int, batch_size: int | None, safe: int | None
+) -> Plan:
+    """`safe` is any limit from `lapack.safe_batch`."""
     if device.platform != "cpu":
-        limit = batch_size or _largest(kernel, _ACCELERATOR_BYTES, _ACCELERATOR_CALL_COST)
-        even = ceil_div(count, ceil_div(count, limit))
+        limit = batch_size or _largest(kernel, memory.for_a_batch(device), _ACCELERATOR_CALL_COST)
+        even = ceil_div(count, workers * ceil_div(count, workers * limit))
         return Plan(min(limit, bucket(even) if count > 1 else 1), 1)
     # Beyond these, a batch leaves the core's own cache and saves no overhead worth having.
     enough = 1024 if kernel.footprint < 2048 else 128
     batch = batch_size or min(_largest(kernel, _CACHE_BYTES, 4 * _CPU_CALL_COST), enough)
-    if (safe := lapack.safe_batch(kernel, "cpu")) is not None:
+    if safe is not None:
         batch = min(batch, _round_down(safe))
     if batch_size or count == 1 or batch * kernel.cost > _NEGLIGIBLE_COST:
         batch = min(batch, power_of_two(ceil_div(count, workers)))
@@ -40,17 +42,19 @@ def plan(kernel: Kernel, count: int, device: Any, workers: int, batch_size: int 
     return Plan(batch, 1 if count == 1 else batches)
 
 
-def traced_batch(kernel: Kernel, count: int, platform: str, batch_size: int | None) -> int:
+def traced_batch(
+    kernel: Kernel, count: int, device: Any, batch_size: int | None, safe: int | None
+) -> int:
     """Under a user's trace XLA alone spreads work over cores, which takes larger batches."""
-    memory = 2 * _CACHE_BYTES if platform == "cpu" else _ACCELERATOR_BYTES
-    limit = batch_size or _largest(kernel, memory, _ACCELERATOR_CALL_COST)
-    if (safe := lapack.safe_batch(kernel, platform)) is not None:
+    room = 2 * _CACHE_BYTES if device.platform == "cpu" else memory.for_a_batch(device)
+    limit = batch_size or _largest(kernel, room, _ACCELERATOR_CALL_COST)
+    if safe is not None:
         limit = min(limit, max(safe, 1))
     return ceil_div(count, ceil_div(count, limit))
 
 
-def _largest(kernel: Kernel, memory: int, cost: int) -> int:
-    return _round_down(min(memory // max(kernel.footprint, 1), cost // max(kernel.cost, 1)))
+def _largest(kernel: Kernel, room: int, cost: int) -> int:
+    return _round_down(min(room // max(kernel.footprint, 1), cost // max(kernel.cost, 1)))
 
 
 def _round_down(number: int) -> int:

@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.sharding import Mesh
 
-from jboot.core.arrays import Array, x64_enabled
+from jboot.core.arrays import Array, ceil_div, without_mesh, x64_enabled
 from jboot.core.kernel import Kernel
-from jboot.engine import sorting
+from jboot.engine import devices, sorting
 from jboot.engine.batches import Plan
 from jboot.engine.packing import Distinct, Packed
 
@@ -29,18 +30,28 @@ _CPU_OPTIONS: dict[str, Any] = {
 }
 
 
-def program_for(kernel: Kernel, plan: Plan, device: Any) -> tuple[Program, list[Array]]:
+def program_for(
+    kernel: Kernel, plan: Plan, device: Any, mesh: Mesh | None
+) -> tuple[Program, list[Array]]:
+    arrays, structure = arguments_of(kernel, device.platform)
+    # A small array travels faster with each call than through `device_put`.
+    arrays = [
+        devices.copied_to(mesh or device, a) if a.nbytes > _SMALL_BYTES else a for a in arrays
+    ]
+    types = tuple((array.shape, array.dtype) for array in arrays)
+    sorts = kernel.sorts and device.platform == "cpu" and mesh is None
+    return _compile(structure, types, plan, sorts, device, mesh, x64_enabled()), arrays
+
+
+def arguments_of(kernel: Kernel, platform: str) -> tuple[list[Array], Any]:
+    """A kernel's function as arrays, and a structure that puts them together again."""
     arrays, structure = Distinct.flatten(kernel.function)
     arrays = [np.asarray(array) for array in arrays]
     if not x64_enabled():
         arrays = [a.astype(jax.dtypes.canonicalize_dtype(a.dtype), copy=False) for a in arrays]
-    if device.platform != "cpu":
+    if platform != "cpu":
         arrays, structure = jax.tree.flatten(Packed.of(structure, arrays))
-    # A small array travels faster with each call than through `device_put`.
-    arrays = [jax.device_put(a, device) if a.nbytes > _SMALL_BYTES else a for a in arrays]
-    types = tuple((array.shape, array.dtype) for array in arrays)
-    sorts = kernel.sorts and device.platform == "cpu"
-    return _compile(structure, types, plan, sorts, device, x64_enabled()), arrays
+    return arrays, structure
 
 
 def batch_of(function: Callable[[Array], Any], first: Array, batch: int) -> Any:
@@ -67,27 +78,40 @@ def span_of(structure: Any, plan: Plan, arrays: list[Array], first: Array, batch
 
 @functools.lru_cache(maxsize=256)
 def _compile(
-    structure: Any, types: Any, plan: Plan, sorts: bool, device: Any, x64: bool
+    structure: Any, types: Any, plan: Plan, sorts: bool, device: Any, mesh: Mesh | None, x64: bool
 ) -> Program:
     shapes = [jax.ShapeDtypeStruct(*spec) for spec in types]
     number = jax.ShapeDtypeStruct((), np.uint32)
 
     def compile_for_device(function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
         options = _CPU_OPTIONS if device.platform == "cpu" else {}
-        with jax.default_device(device):
+        with jax.default_device(device), jax.set_mesh(mesh):
             return jax.jit(function).lower(*examples).compile(compiler_options=options)
 
     if sorts:
-        staged = sorting.sorted_by_numpy(
-            lambda arrays, first: batch_of(structure.unflatten(arrays), first, plan.batch),
-            (shapes, number),
-            compile_for_device,
-        )
+        with without_mesh():
+            staged = sorting.sorted_by_numpy(
+                lambda arrays, first: batch_of(structure.unflatten(arrays), first, plan.batch),
+                (shapes, number),
+                compile_for_device,
+            )
 
         def run(arrays: list[Array], first: int, batches: int) -> Any:
             starts = range(first, first + batches * plan.batch, plan.batch)
             parts = [_to_host(staged(arrays, np.uint32(start))) for start in starts]
             return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+    elif mesh is not None:
+
+        def share(place: Array, arrays: list[Array], first: Array, batches: Array) -> Any:
+            first = first + place * batches * np.uint32(plan.batch)
+            return span_of(structure, plan, arrays, first, batches)
+
+        compiled = compile_for_device(devices.on_each(mesh, share), shapes, number, number)
+
+        def run(arrays: list[Array], first: int, batches: int) -> Any:
+            each = ceil_div(batches, mesh.size)
+            stacks = _to_host(compiled(arrays, np.uint32(first), np.uint32(each)))
+            return jax.tree.map(lambda part: np.concatenate(part[:, : each * plan.batch]), stacks)
     else:
         span = functools.partial(span_of, structure, plan)
         compiled = compile_for_device(span, shapes, number, number)

@@ -8,7 +8,7 @@ _PATIENCE_SECONDS = 1.0
 
 
 class Progress:
-    def __init__(self, total: int, show: bool | None, unit: str = "resamples") -> None:
+    def __init__(self, total: int | None, show: bool | None, unit: str = "resamples") -> None:
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         wait = 0 if show else _PATIENCE_SECONDS if show is None and watched else float("inf")
         self.due = time.monotonic() + wait

@@ -30,6 +30,7 @@ def bootstrap(
     studentize: Any = False,
     nan_policy: str = "raise",
     batch_size: int | None = None,
+    devices: Any = None,
     progress: bool | None = None,
     resume: Result | None = None,
 ) -> Result:
@@ -52,6 +53,8 @@ def bootstrap(
             the statistic, that returns the standard error.
         nan_policy: "raise" on missing values, or "omit" the rows that have any.
         batch_size: Replicates to compute at once. It is chosen for you, and never changes them.
+        devices: A list of devices or a mesh, over which the replicates are split. They are the same
+            as on one device.
         progress: Whether to show a bar. By default, for long jobs in a terminal or a notebook.
         resume: An earlier result of this same call, to which `n_resamples` more are added.
 
@@ -65,7 +68,7 @@ def bootstrap(
     last = first + checks.count("n_resamples", n_resamples, least=1 if first else 2)
     numbers = range(first, checks.count("The total number of resamples", last))
     job = Job.of(
-        data, statistic, key, scheme, numbers, paired, nan_policy, batch_size, progress, by
+        data, statistic, key, scheme, numbers, paired, nan_policy, batch_size, progress, devices, by
     )
     if resume is not None and not job.scheme.resumable:
         raise ValueError(

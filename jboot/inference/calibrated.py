@@ -29,6 +29,7 @@ def calibrated_interval(
     paired: bool | None = None,
     nan_policy: str = "raise",
     batch_size: int | None = None,
+    devices: Any = None,
     progress: bool | None = None,
 ) -> Interval:
     """A percentile interval whose levels are corrected by a second bootstrap (Beran 1987).
@@ -46,7 +47,7 @@ def calibrated_interval(
     tail, n_inner = sides.tail(level), checks.count("n_inner", n_inner, least=2)
     numbers = range(checks.count("n_resamples", n_resamples, least=2))
     job = Job.of(
-        data, statistic, key, scheme, numbers, paired, nan_policy, batch_size, progress
+        data, statistic, key, scheme, numbers, paired, nan_policy, batch_size, progress, devices
     ).of_units("calibrated_interval")
     with np.errstate(all="ignore"):
         evaluator = evaluator_for(statistic, job.data, Setting(job.engine, alone=False))

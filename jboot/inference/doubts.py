@@ -106,7 +106,7 @@ def _few_units(result: Result, studentized: bool) -> Iterator[str]:
     counts, unit = np.array(about.group_sizes or about.sizes), "rows"
     if "clusters" in result.chosen:
         counts, unit = np.ravel(result.chosen["clusters"]), "clusters"
-    fewest = counts[counts > 1].min()
+    fewest = counts[counts > 1].min(initial=_FEW_UNITS)
     if fewest < (_FEW_IF_STUDENTIZED if studentized else _FEW_UNITS):
         where = "In the smallest group, " * bool(about.groups)
         effect = (
@@ -135,7 +135,7 @@ def _shape(result: Result, varies: np.ndarray) -> Iterator[str]:
     if coarse.any() and result.n_resamples >= 10 * _FEW_VALUES:
         yield (
             f"{_which(result, coarse)} has few distinct replicates: {distinct[coarse].min()} "
-            "value(s) make up 95% of them. Its limits move in steps, and may be off by one."
+            "value(s) make up 95% of them. Its limits move in steps, and may be a step off."
         )
     if result._dominant_rows is not None and (heavy := result._dominant_rows < _FEW_UNITS).any():
         yield (

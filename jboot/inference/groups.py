@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,7 @@ from jboot.inputs import Sample
 
 def run_by_group(job: Job, statistic: Any, setting: Setting) -> Result:
     rows = [_rows_by_label(sample) for sample in job.data.samples]
-    labels = list(dict.fromkeys(label for each in rows for label in each))
-    with contextlib.suppress(TypeError):
-        labels = sorted(labels)
+    labels = in_order(label for each in rows for label in each)
     sizes = [tuple(len(each.get(label, ())) for each in rows) for label in labels]
     if max(map(min, sizes)) < 2:
         raise ValueError(
@@ -48,15 +47,16 @@ def run_by_group(job: Job, statistic: Any, setting: Setting) -> Result:
     every = [
         results.get(i) or _not_resampled(like, estimates.get(i, np.nan)) for i in range(len(labels))
     ]
-    stacked = _stacked(every)
-    about = dataclasses.replace(
-        stacked.about,
-        sizes=tuple(sample.n for sample in job.data.samples),
-        labels=checksum(job),
-        groups=tuple(labels),
-        group_sizes=tuple(map(min, sizes)),
-    )
-    return dataclasses.replace(stacked, about=about)
+    whole = tuple(sample.n for sample in job.data.samples)
+    return stacked(every, labels, list(map(min, sizes)), whole, checksum(job))
+
+
+def in_order(labels: Iterable[Any]) -> list[Any]:
+    """The distinct labels, sorted if they can be."""
+    distinct = list(dict.fromkeys(labels))
+    with contextlib.suppress(TypeError):
+        return sorted(distinct)
+    return distinct
 
 
 def _rows_by_label(sample: Sample) -> dict[Any, np.ndarray]:
@@ -98,7 +98,13 @@ def _not_resampled(like: Result, estimate: Array) -> Result:
     )
 
 
-def _stacked(results: list[Result]) -> Result:
+def stacked(
+    results: list[Result],
+    labels: list[Any],
+    group_sizes: list[int],
+    sizes: tuple[int, ...],
+    labels_checksum: int | None = None,
+) -> Result:
     """One result, in which every array of the output has the groups on a new axis 0."""
     first, count = results[0], len(results)
     layout = first.about.layout
@@ -124,6 +130,10 @@ def _stacked(results: list[Result]) -> Result:
         methods=min((result.about.methods for result in results), key=len),
         probabilities=tuple(probabilities[i] for i in order) if probabilities else (),
         cautions=tuple(f"In some groups, {caution}" for caution in cautions[:1]),
+        sizes=sizes,
+        labels=labels_checksum,
+        groups=tuple(labels),
+        group_sizes=tuple(group_sizes),
     )
     arrays = {name: joined(name) for name in BY_OUTPUT + BY_REPLICATE}
     return dataclasses.replace(

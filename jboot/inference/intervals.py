@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jboot.core import checks
-from jboot.core.arrays import Array, namespace
+from jboot.core.arrays import Array, is_tracing, namespace
 from jboot.core.normal import normal_cdf, normal_quantile
+from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference.distribution import Distribution
 
 METHODS = ("percentile", "basic", "normal", "bc", "bca", "studentized")
@@ -51,6 +52,15 @@ class Sides(NamedTuple):
         if self.alternative == "two-sided":
             return namespace(tails).minimum(2 * tails.min(axis=-1), 1)
         return tails[..., int(self.alternative == "less")]
+
+
+def check_enough(n_resamples: int, tail: Any) -> None:
+    if not is_tracing() and (n_resamples + 1) * min(tail, 1 - tail) < 1 - 1e-9:
+        warn(
+            f"{n_resamples:,} replicates are too few for this level, so the limits are only their "
+            f"extremes. Use at least {10 / min(tail, 1 - tail):,.0f}.",
+            BootstrapWarning,
+        )
 
 
 class Percentile:

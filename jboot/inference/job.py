@@ -42,6 +42,7 @@ class Job(NamedTuple):
         nan_policy: str = "raise",
         batch_size: int | None = None,
         progress: bool | None = None,
+        devices: Any = None,
         by: Any = None,
     ) -> "Job":
         if callable(data) and not callable(statistic):
@@ -56,7 +57,7 @@ class Job(NamedTuple):
         checked = read(
             data, paired=paired, pairs_rows=pairs_rows, labels=labels, nan_policy=nan_policy
         )
-        engine = Engine.of(checked.precision.device, batch_size, progress)
+        engine = Engine.of(checked.precision.device, batch_size, progress, devices)
         return cls(checked, words, scheme, engine, numbers)
 
     def of_units(self, user: str) -> "Job":

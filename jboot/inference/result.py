@@ -8,9 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jboot.core import checks
-from jboot.core.arrays import Array, is_traced, is_tracing, mapped, matmul, namespace
+from jboot.core.arrays import Array, is_traced, mapped, matmul, namespace
 from jboot.core.layout import Layout
-from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference import intervals
 from jboot.inference.about import Status
 from jboot.inference.distribution import Distribution
@@ -146,7 +145,8 @@ class Result(Report):
             alternative: "less" gives (−∞, high) and "greater" gives (low, ∞).
             drop_failed: Use the replicates that did not fail. Otherwise any failure gives NaN.
         """
-        self._check_enough(Sides.of(alternative).tail(level), method)
+        if self.about.methods_for(method)[0] != "normal":
+            intervals.check_enough(self.n_resamples, Sides.of(alternative).tail(level))
         return self._interval(level, method, alternative, drop_failed)
 
     @summarises
@@ -255,16 +255,6 @@ class Result(Report):
 
     def _describe(self) -> str:
         return self.summary()
-
-    def _check_enough(self, tail: Any, method: str | None) -> None:
-        if is_tracing() or (self.n_resamples + 1) * min(tail, 1 - tail) > 1 - 1e-9:
-            return
-        if self.about.methods_for(method)[0] != "normal":
-            warn(
-                f"{self.n_resamples:,} replicates are too few for this level, so the limits are "
-                f"only their extremes. Use at least {10 / min(tail, 1 - tail):,.0f}.",
-                BootstrapWarning,
-            )
 
     @summarises
     def _interval(self, level: Any, method: Any, alternative: str, drop_failed: bool) -> Interval:

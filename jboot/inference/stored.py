@@ -15,10 +15,8 @@ FORMAT = 2
 
 
 def save_result(result: Report) -> dict[str, Any]:
-    layout = result.about.layout
     about = {field.name: getattr(result.about, field.name) for field in dataclasses.fields(About)}
-    # JAX's own description of a pytree is not stable between its versions.
-    about["layout"] = layout.structure.unflatten([0] * len(layout.shapes)), layout.shapes
+    about["layout"] = stored_layout(result.about.layout)
     arrays = {name: value for name, value in vars(result._on_host()).items() if name != "about"}
     is_jax = isinstance(result._first_array, jax.Array)
     kind = type(result).__name__
@@ -29,8 +27,7 @@ def load_result(state: dict[str, Any]) -> Report:
     """Pickles name this function, so it can never move."""
     if state["format"] > FORMAT:
         raise ValueError("This result was saved by a newer jboot. Upgrade jboot to load it.")
-    skeleton, shapes = state["about"]["layout"]
-    layout = Layout.of(flatten(skeleton)[2].unflatten(map(Slot, shapes)))
+    layout = restored_layout(state["about"]["layout"])
     kinds: dict[str, Any] = {kind.__name__: kind for kind in Report.__subclasses__()}
     result = kinds[state.get("kind", "Result")](
         **state["arrays"], about=About(**{**state["about"], "layout": layout})
@@ -39,3 +36,13 @@ def load_result(state: dict[str, Any]) -> Report:
         return result
     with jax.enable_x64(True):
         return jax.device_put(result)
+
+
+def stored_layout(layout: Layout) -> Any:
+    """JAX's own description of a pytree is not stable between its versions."""
+    return layout.structure.unflatten([0] * len(layout.shapes)), layout.shapes
+
+
+def restored_layout(stored: Any) -> Layout:
+    skeleton, shapes = stored
+    return Layout.of(flatten(skeleton)[2].unflatten(map(Slot, shapes)))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jboot.core import checks
-from jboot.core.arrays import Array, is_traced, namespace
+from jboot.core.arrays import Array, is_traced, is_tracing, namespace
 from jboot.inputs.arguments import Argument
 from jboot.inputs.labels import MISSING, Labels
 from jboot.inputs.precision import Precision
@@ -54,35 +54,38 @@ class Data:
     def with_samples(self, samples: list[Sample]) -> "Data":
         return Data(samples, self.precision, self.has_missing)
 
+    def widened(self) -> "Data":
+        """In float64, unless under a trace."""
+        if is_tracing() or self.precision.dtype == np.float64:
+            return self
+        wide = Precision(np.dtype(float), x64=True, on_host=True, device=self.precision.device)
+        return Data([sample.map_arrays(wide.cast) for sample in self.samples], wide)
+
 
 def read(
-    data: Any, *, paired: bool | None, pairs_rows: bool, labels: dict[str, Labels], nan_policy: str
+    data: Any,
+    *,
+    paired: bool | None,
+    labels: dict[str, Labels],
+    nan_policy: str,
+    pairs_rows: bool = False,
+    in_parts: bool = False,
 ) -> Data:
     """
     Args:
-        pairs_rows: Whether equal lengths settle that a tuple's members are paired.
         labels: For each role, labels that must travel with their rows.
+        pairs_rows: Whether equal lengths settle that a tuple's members are paired.
+        in_parts: Whether these are only some of the rows, so that any number of them will do.
     """
     nan_policy = checks.choice("nan_policy", nan_policy, ("raise", "omit"))
-    is_tuple = type(data) is tuple
-    if is_tuple and (not data or np.isscalar(data[0])):
-        raise TypeError(
-            "A tuple is unpacked into the statistic's arguments, so its members must be samples. "
-            "For one sample of numbers, pass a list or an array."
-        )
-    arguments = [Argument.of(member) for member in (data if is_tuple else (data,))]
-    jax_inputs = [h.source for a in arguments for h in a.holders if h.source is not None]
-    # Members that each have their own column of labels may well be separate samples.
     names = [each.column for each in labels.values() if each.column]
-    own_labels = any(sum(a.find(name) is not None for a in arguments) > 1 for name in names)
-    if paired is None and pairs_rows and not own_labels and len({a.n for a in arguments}) == 1:
-        paired = True
-    samples = _pair(arguments, paired)
-    for sample in samples:
+    samples = samples_of(data, paired, names if pairs_rows else None)
+    jax_inputs = [array for sample in samples for array in sample.jax_inputs]
+    for sample in [] if in_parts else samples:
         sample.check_size()
 
     labelled = map(Sample.labelled, samples, _shared_out(labels, [s.n for s in samples]))
-    samples = [_without_missing(sample, nan_policy) for sample in labelled]
+    samples = [_without_missing(sample, nan_policy, in_parts) for sample in labelled]
     if by := labels.get("groups"):
         # It is constant within each group, so no statistic has a use for it.
         samples = [sample.without([by.column] if by.column else []) for sample in samples]
@@ -94,6 +97,28 @@ def read(
         precision,
         functools.reduce(operator.or_, unknown, False),
     )
+
+
+def samples_of(
+    data: Any, paired: bool | None, label_columns: list[str] | None = None
+) -> list[Sample]:
+    """The data's samples, with no value looked at.
+
+    Args:
+        label_columns: Given if equal lengths settle that a tuple's members are paired.
+    """
+    is_tuple = type(data) is tuple
+    if is_tuple and (not data or np.isscalar(data[0])):
+        raise TypeError(
+            "A tuple is unpacked into the statistic's arguments, so its members must be samples. "
+            "For one sample of numbers, pass a list or an array."
+        )
+    arguments = [Argument.of(member) for member in (data if is_tuple else (data,))]
+    if paired is None and label_columns is not None and len({a.n for a in arguments}) == 1:
+        # Members that each have their own column of labels may well be separate samples.
+        found = (sum(a.find(name) is not None for a in arguments) for name in label_columns)
+        paired = max(found, default=0) <= 1 or None
+    return _pair(arguments, paired)
 
 
 def _pair(arguments: list[Argument], paired: bool | None) -> list[Sample]:
@@ -126,7 +151,7 @@ def _shared_out(labels: dict[str, Labels], sizes: list[int]) -> Iterator[dict[st
         yield {role: own(each, end, size) for role, each in labels.items()}
 
 
-def _without_missing(sample: Sample, nan_policy: str) -> Sample:
+def _without_missing(sample: Sample, nan_policy: str, in_parts: bool) -> Sample:
     traced = any(is_traced(column.values) for column in sample.columns)
     if traced and nan_policy == "omit":
         raise TypeError(
@@ -149,7 +174,7 @@ def _without_missing(sample: Sample, nan_policy: str) -> Sample:
             f'Missing values (NaN, None, NA or masked): {found}. Pass nan_policy="omit" to drop '
             f"the rows that have any ({incomplete.sum():,} of {sample.n:,})."
         )
-    if sample.n - incomplete.sum() < 2:
+    if sample.n - incomplete.sum() < 2 and not in_parts:
         raise ValueError(
             f"{incomplete.sum():,} of {sample.n:,} rows have missing values, and resampling "
             "needs at least two complete rows."

@@ -95,6 +95,8 @@ def hold(name: str, held: Any) -> Holder:
 
     import narwhals  # Here, since it would double the time that `import jboot` adds.
 
+    if hasattr(held, "to_struct_array") and hasattr(held, "__arrow_c_array__"):  # A record batch.
+        held = narwhals.from_arrow(held, backend="pyarrow")
     labelled = narwhals.from_native(held, allow_series=True, pass_through=True)
     if isinstance(labelled, narwhals.LazyFrame):
         raise TypeError("A lazy data frame has no rows yet. Call .collect() on it first.")

@@ -12,8 +12,8 @@ from jboot.inputs.labels import Labels
 def pooled(arguments: list[Argument]) -> Argument:
     """All the rows, end to end, held as the first argument's are."""
     first = arguments[0]
-    if any(_form(other) != _form(first) for other in arguments):
-        forms = " and ".join(dict.fromkeys(str(_form(each)) for each in arguments))
+    if any(form_of(other) != form_of(first) for other in arguments):
+        forms = " and ".join(dict.fromkeys(str(form_of(each)) for each in arguments))
         raise ValueError(
             f"Rows move between these samples, so they need the same columns, but have {forms}. "
             'To test whether different variables are related, use kind="pairings".'
@@ -41,7 +41,8 @@ def pooled_labels(labels: list[Labels]) -> Labels:
     return Labels(np.concatenate(codes), len(numbers)).in_order_of_appearance()
 
 
-def _form(argument: Argument) -> list[object]:
+def form_of(argument: Argument) -> list[object]:
+    """The name, kind and shape of each column."""
     named = argument.structure.num_nodes > 1 or argument.holders[0].is_frame
     return [
         (*[c.name] * named, "numbers" if c.is_numeric else "labels", *c.values.shape[1:])

@@ -33,6 +33,11 @@ class Sample:
         """The numeric columns."""
         return [column.values for column in self.columns if column.is_numeric]
 
+    @property
+    def jax_inputs(self) -> list[Array]:
+        """The arrays that the user gave as JAX's."""
+        return [h.source for a in self.arguments for h in a.holders if h.source is not None]
+
     def matrix(self, user: str, strict: bool = True, booleans: bool = True) -> Array:
         """The columns side by side: float64 NumPy, or JAX floats if any is traced.
 
@@ -100,7 +105,11 @@ class Sample:
         if self.n < 2:
             found = "only one row" if self.n else "no rows"
             raise ValueError(f"A sample has {found}, and resampling needs at least two.")
-        checks.count("The number of rows", self.n)
+        if self.n > checks.LARGEST_COUNT:
+            raise ValueError(
+                f"A sample may have up to {checks.LARGEST_COUNT:,} rows, not {self.n:,}. "
+                "Use jboot.little_bootstraps or jboot.stream."
+            )
 
     def _looked_up(self, role: str, labels: Labels) -> Labels:
         if (name := labels.column) is not None:

@@ -69,8 +69,8 @@ def gather_sums(
     if platform == "cpu":
         touched = width * unroll * draws.lanes * row_bytes
     else:
-        # XLA stores the rows drawn if several columns read them, and the words of short samples.
-        touched = 8 * (most if table.shape[1] > 1 or is_tracing() else min(width, 512))
+        # Partial sums; but in a user's loop XLA may store the rows drawn.
+        touched = 8 * most if is_tracing() else table.shape[1] * (width // 32 + 16)
     steps = ceil_div(words, unroll * width) if platform == "cpu" else None
     total = draws.size if total is None else total
     function = _GatherSums(table, draws, seed, steps, total, width, unroll)
@@ -92,11 +92,19 @@ class _GatherSums(Value):
         return sums, jnp.asarray(self.total, self.table.dtype)
 
     def _at_once(self, stream: Stream) -> Array:
-        # Draws go on the minor axis, the only one that a GPU reduces at full speed.
-        columns = self.table.shape[1]
+        """The one form that XLA fuses whole on a GPU, for any number of columns.
+
+        Each column works out its own draws, and each entry reads at most two rows; work that is
+        shared more widely gets stored. Draws go on the minor axis, which reduces fastest.
+        """
+        columns, parts = self.table.shape[1], 1 if self.draws.lanes <= 2 else self.draws.lanes
+        places = lax.broadcasted_iota(jnp.uint32, (columns, self.width * parts), 1)
+        drawn = self.rows(stream, places // parts)
+        if parts > 1:
+            drawn = [lax.select_n((places % parts).astype(jnp.int32), *drawn)]
         wide = int if self.table.size >= 2**31 else jnp.int32
         offsets = jnp.arange(columns, dtype=wide)[:, None]
-        entries = [rows.astype(wide) * columns + offsets for rows in self.rows(stream, 0)]
+        entries = [rows.astype(wide) * columns + offsets for rows in drawn]
         return _add([take(self.table.ravel(), each) for each in entries]).sum(axis=1)
 
     def _in_steps(self, stream: Stream, steps: Array) -> Array:
@@ -111,9 +119,8 @@ class _GatherSums(Value):
         # XLA reduces down a narrow matrix ten times more slowly than along its columns.
         return jnp.stack([column.sum() for column in partial.T])
 
-    def rows(self, stream: Stream, first: Array) -> list[Array]:
-        """The rows drawn by `width` words, one array for each lane."""
-        words = first + jnp.arange(self.width, dtype=jnp.uint32)
+    def rows(self, stream: Stream, words: Array) -> list[Array]:
+        """The rows drawn by those words, one array for each lane."""
         size, lanes = jnp.asarray(self.draws.size, jnp.uint32), self.draws.lanes
         return [
             jnp.where(words * lanes + lane < size, rows, len(self.table) - 1)
@@ -123,7 +130,8 @@ class _GatherSums(Value):
 
 @jax.jit
 def _tile(kernel: _GatherSums, stream: Stream, first: Array) -> Array:
-    return _add([take(kernel.table, rows) for rows in kernel.rows(stream, first)])
+    words = first + jnp.arange(kernel.width, dtype=jnp.uint32)
+    return _add([take(kernel.table, rows) for rows in kernel.rows(stream, words)])
 
 
 def _add(parts: list[Array]) -> Array:

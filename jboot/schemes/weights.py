@@ -1,7 +1,6 @@
 """Schemes that give rows continuous weights."""
 
 import dataclasses
-import math
 from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
@@ -13,14 +12,10 @@ from jboot.core.arrays import Array, namespace
 from jboot.core.kernel import Kernel
 from jboot.core.trees import Value
 from jboot.draws import Stream, words
+from jboot.draws.counts import unit_poisson
 from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme
 from jboot.schemes.independent import IndependentRows
 from jboot.schemes.sampler import Sampler, product_sums, stream_of
-
-# Poisson(1) exceeds k when 32 random bits reach entry k. Beyond 12 the chance is below 2⁻³².
-_POISSON_THRESHOLDS = np.round(
-    2**32 * np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)])
-).astype(np.uint32)
 
 
 class Bayesian(Scheme, Value):
@@ -104,10 +99,7 @@ class _PoissonCounts(_Scaled):
 
     def unscaled(self, stream: Stream) -> Array:
         def counts(attempt: Array) -> Array:
-            bits = self._bits(stream.child(attempt))
-            return self._without_padding(
-                sum((bits >= t).astype(jnp.int32) for t in _POISSON_THRESHOLDS)
-            )
+            return self._without_padding(unit_poisson(self._bits(stream.child(attempt))))
 
         # With more rows than this, all zeros have a chance below 10⁻²⁷.
         if self.n > 64:

@@ -1,5 +1,6 @@
 """What every built-in statistic offers."""
 
+import pkgutil
 from typing import Any
 
 import jax
@@ -10,6 +11,7 @@ from jboot.core.arrays import Array, is_traced, namespace
 from jboot.core.layout import Layout, Slot
 from jboot.inputs import Argument, Precision, Sample
 from jboot.stats.fit import Fit
+from jboot.stats.totals import Totals
 
 
 class Builtin:
@@ -19,6 +21,8 @@ class Builtin:
     parameters: tuple[str, ...] = ("x",)
     accepts_infinity = False
     takes_classes = False
+    # Whether it has `pairs` and `from_totals`, and so can be streamed.
+    is_summed = False
     # Said when replicates fail.
     failure_hint = ""
 
@@ -30,6 +34,18 @@ class Builtin:
         (argument,) = arguments
         return per_column(argument)
 
+    def pairs(self, width: int) -> np.ndarray:
+        """Of its columns, those whose products it needs summed, shaped (2, products)."""
+        return np.zeros((2, 0), int)
+
+    def from_totals(self, totals: Totals) -> tuple[Array, Array]:
+        """An origin, and the offsets from it for each row of the sums."""
+        raise NotImplementedError
+
+    def __reduce__(self) -> Any:
+        """Pickles name the public object, which cannot move."""
+        return pkgutil.resolve_name, (f"jboot:stats.{self.name}",)
+
     def __repr__(self) -> str:
         return f"stats.{self.name}"
 
@@ -37,7 +53,7 @@ class Builtin:
         arguments = list(map(Argument.of, data))
         if weights is None and len(data) > 1 and self._accepts(arguments[:-1]):
             arguments, weights = arguments[:-1], data[-1]
-        given = [h.source for a in arguments for h in a.holders if h.source is not None]
+        given = Sample(arguments).jax_inputs
         given += [weights] * isinstance(weights, jax.Array)
         precision = Precision.of(Sample(arguments).arrays, given)
         with np.errstate(all="ignore"):
@@ -46,7 +62,7 @@ class Builtin:
             value = (fit.origin + offset).astype(precision.dtype)
         return precision.answer(layout.unflatten(value))
 
-    def prepare(self, arguments: list[Argument], dtype: np.dtype) -> tuple[Fit, Layout]:
+    def layout(self, arguments: list[Argument]) -> Layout:
         if not self._accepts(arguments):
             hint = " To compare two samples, use stats.difference." * (len(self.parameters) == 1)
             raise TypeError(
@@ -55,12 +71,15 @@ class Builtin:
             )
         if len({argument.n for argument in arguments}) > 1:
             raise ValueError(f"{self!r} needs equal lengths, not {[a.n for a in arguments]}.")
+        return Layout.of(self.output(arguments))
+
+    def prepare(self, arguments: list[Argument], dtype: np.dtype) -> tuple[Fit, Layout]:
+        layout = self.layout(arguments)
         columns = [Sample([argument]).matrix(repr(self)) for argument in arguments]
         if any(map(is_traced, columns)):
             columns = [jnp.asarray(matrix, dtype) for matrix in columns]
         if len(columns) < len(self.parameters):
             columns = [columns[0][:, :1], columns[0][:, 1:]]
-        layout = Layout.of(self.output(arguments))
         return self.fit(columns, dtype, arguments), layout
 
     def _accepts(self, arguments: list[Argument]) -> bool:

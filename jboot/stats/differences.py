@@ -15,6 +15,9 @@ class Difference:
         inner = getattr(self.statistic, "__name__", repr(self.statistic))
         return f"stats.difference({inner}{', relative=True' * self.relative})"
 
+    def __reduce__(self) -> Any:
+        return difference, (self.statistic, self.relative)
+
     def __call__(self, a: Any, b: Any, weights: Any = None) -> Any:
         """`weights` is one array for paired samples, or a tuple of two."""
         each = weights if isinstance(weights, tuple) else (weights, weights)

@@ -6,9 +6,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jboot.core.arrays import namespace
 from jboot.inputs import Argument
 from jboot.stats.base import Builtin
 from jboot.stats.differences import Difference
@@ -45,11 +47,11 @@ class Function:
     def unweighted(self, samples: int) -> "Function":
         """This weighted function as a plain one of that many samples, with all weights 1."""
 
-        @functools.wraps(self.function, assigned=("__name__",))
         def plain(*data: Any) -> Any:
             ones = [np.ones(Argument.of(member).n) for member in data[:samples]]
             return self(*data, weights=ones[0] if samples == 1 else tuple(ones))
 
+        plain.__name__ = self.name
         return Function(plain, on_host=self.on_host)
 
     def has_keyword(self, name: str) -> bool:
@@ -62,6 +64,39 @@ class Function:
         except ValueError:  # Some functions written in C have no signature.
             return set()
         return {p.name for p in parameters if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class FromSums(Function):
+    terms: Any = None
+    finish: Any = None
+
+    def __reduce__(self) -> Any:
+        return from_sums, (self.terms, self.finish)
+
+
+def from_sums(terms: Callable[..., Any], finish: Callable[[Any, Any], Any]) -> FromSums:
+    """A statistic of your own that `stream` can take: `finish(sums, count)`.
+
+    `terms(*data)` returns an array, or a pytree of arrays, with an entry for each row that depends
+    on that row alone. `sums` has their weighted sums, and `count` is the total weight. The result
+    is also a `weighted` function.
+
+    >>> geometric = jboot.from_sums(jnp.log, lambda total, count: jnp.exp(total / count))
+    >>> float(jboot.stream([[1, 4] * 10, [2] * 10], geometric, key=0).estimate.round(9))
+    2.0
+    """
+    if not (callable(terms) and callable(finish)):
+        raise TypeError("from_sums takes two functions: terms(*data) and finish(sums, count).")
+
+    def function(*data: Any, weights: Any) -> Any:
+        def total(term: Any) -> Any:
+            return namespace(term, weights).tensordot(weights, term, 1)
+
+        return finish(jax.tree.map(total, terms(*data)), weights.sum())
+
+    function.__name__ = Function(finish).name
+    return FromSums(function, takes_weights=True, terms=terms, finish=finish)
 
 
 def weighted(function: Callable[..., Any]) -> Any:

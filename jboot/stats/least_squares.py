@@ -15,6 +15,7 @@ from jboot.schemes.regression import NewResponse
 from jboot.schemes.sampler import Sampler, Units, stream_of
 from jboot.stats.base import Builtin, per_column
 from jboot.stats.fit import Fit
+from jboot.stats.totals import Totals
 
 # Products of every pair of columns are stored while they take no more elements than this.
 _MOST_PRODUCTS = 2**25
@@ -42,6 +43,7 @@ class LeastSquares(Regression):
     """
 
     name = "ols"
+    is_summed = True
     failure_hint = (
         "A regression fails on a resample that misses every row of a dummy column. For cluster "
         "or group dummies, demean X and y within each group instead."
@@ -49,6 +51,25 @@ class LeastSquares(Regression):
 
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         return _LeastSquares(columns[0], columns[1][:, 0], dtype)
+
+    def pairs(self, width: int) -> np.ndarray:
+        return np.array(np.triu_indices(width))
+
+    def from_totals(self, totals: Totals) -> tuple[Array, Array]:
+        # The sums are the cross-products of u = (1, X − centre, y − centre), and (X, y) = u @ mix.
+        size = 1 + len(totals.centre)
+        mix = np.vstack([totals.centre, np.eye(size - 1)])
+        whole = symmetric(totals.sums[0], size)
+        scale = np.sqrt(np.diagonal(whole)) + (np.diagonal(whole) == 0)
+        values, vectors = np.linalg.eigh(whole / scale / scale[:, None])
+        # A few rows with the cross-products of them all.
+        root = np.sqrt(np.where(values > 1e-14 * size, values, 0))[:, None] * vectors.T
+        rows = root * np.sqrt(np.diagonal(whole)) @ mix
+        basis = Basis.of(rows[:, :-1])
+        origin = basis.coefficients(rows[:, -1])
+        to_z = np.column_stack([mix[:, :-1] @ basis.to_coefficients, mix @ np.append(-origin, 1)])
+        grams = (to_z.T @ symmetric(sums, size) @ to_z for sums in totals.sums)
+        return origin, np.array([_offsets(gram, basis.to_coefficients) for gram in grams])
 
 
 class Design(Value):

@@ -1,5 +1,7 @@
 """Means, sums, variances, ratios and correlations."""
 
+from typing import Any
+
 import numpy as np
 from jax.tree_util import Partial
 
@@ -8,6 +10,7 @@ from jboot.inputs import Argument
 from jboot.stats.base import Builtin, OnPairs, Scored
 from jboot.stats.fit import Fit
 from jboot.stats.sums import Sums, centred, side_by_side
+from jboot.stats.totals import Totals
 
 
 class Mean(Builtin):
@@ -18,10 +21,14 @@ class Mean(Builtin):
     """
 
     name = "mean"
+    is_summed = True
 
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         z, centre, scale = centred(columns[0])
         return Sums(z, Partial(_mean, scale), centre, dtype)
+
+    def from_totals(self, totals: Totals) -> tuple[Array, Array]:
+        return totals.centre, _mean(1.0, totals.first, totals.weight)
 
 
 class Sum(Builtin):
@@ -32,13 +39,33 @@ class Sum(Builtin):
     """
 
     name = "sum"
+    is_summed = True
 
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         z, centre, scale = centred(columns[0])
         return Sums(z, Partial(_sum, centre, scale, float(len(z))), len(z) * centre, dtype)
 
+    def from_totals(self, totals: Totals) -> tuple[Array, Array]:
+        n = totals.weight[0]
+        return n * totals.centre, _sum(totals.centre, 1.0, n, totals.first, totals.weight)
 
-class Var(Builtin):
+
+class _Spread(Builtin):
+    finish: Any
+    is_summed = True
+
+    def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
+        z, _, scale = centred(columns[0])
+        return Sums(side_by_side(z, z * z), Partial(self.finish, scale), 0.0, dtype)
+
+    def pairs(self, width: int) -> np.ndarray:
+        return np.tile(np.arange(width), (2, 1))
+
+    def from_totals(self, totals: Totals) -> tuple[Array, Array]:
+        return 0.0, self.finish(1.0, totals.sums[:, 1:], totals.weight)
+
+
+class Var(_Spread):
     """The variance of each column, with divisor n.
 
     >>> float(stats.var([1, 3]))
@@ -47,12 +74,12 @@ class Var(Builtin):
 
     name = "var"
 
-    def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
-        z, _, scale = centred(columns[0])
-        return Sums(side_by_side(z, z * z), Partial(_var, scale), 0.0, dtype)
+    @staticmethod
+    def finish(scale: Array, sums: Array, count: Array) -> Array:
+        return _variance(sums, count) * scale * scale
 
 
-class Std(Builtin):
+class Std(_Spread):
     """The standard deviation of each column, with divisor n.
 
     >>> float(stats.std([1, 5]))
@@ -61,9 +88,9 @@ class Std(Builtin):
 
     name = "std"
 
-    def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
-        z, _, scale = centred(columns[0])
-        return Sums(side_by_side(z, z * z), Partial(_std, scale), 0.0, dtype)
+    @staticmethod
+    def finish(scale: Array, sums: Array, count: Array) -> Array:
+        return safe_sqrt(_variance(sums, count)) * scale
 
 
 class Ratio(OnPairs):
@@ -74,6 +101,7 @@ class Ratio(OnPairs):
     """
 
     name = "ratio"
+    is_summed = True
     parameters = ("a", "b")
 
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
@@ -86,6 +114,9 @@ class Ratio(OnPairs):
         scale = magnitude(b, axis=0)
         return Sums(side_by_side(a - rough * b, b) / scale, Partial(_ratio), rough, dtype)
 
+    def from_totals(self, totals: Totals) -> tuple[Array, Array]:
+        return 0.0, _ratio(totals.uncentred, totals.weight)
+
 
 class Correlation(Scored):
     """Pearson's correlation. A resample in which a column is constant counts as failed.
@@ -95,11 +126,18 @@ class Correlation(Scored):
     """
 
     name = "correlation"
+    is_summed = True
     parameters = ("x", "y")
 
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         x, y = (centred(column)[0] for column in columns)
         return Sums(side_by_side(x, y, x * x, y * y, x * y), Partial(_correlation), 0.0, dtype)
+
+    def pairs(self, width: int) -> np.ndarray:
+        return np.array([[0, 1, 0], [0, 1, 1]])
+
+    def from_totals(self, totals: Totals) -> tuple[Array, Array]:
+        return 0.0, _correlation(totals.sums[:, 1:], totals.weight)
 
     def scores(self, x: Array, y: Array) -> tuple[Array, Array]:
         return _unit_length(x), _unit_length(y)
@@ -126,14 +164,6 @@ def _variance(sums: Array, count: Array) -> Array:
     variance = second - first * first
     # What cancellation leaves of a constant resample is rounding error of either sign.
     return xp.where(variance <= 16 * xp.finfo(sums.dtype).eps * second, 0, variance)
-
-
-def _var(scale: Array, sums: Array, count: Array) -> Array:
-    return _variance(sums, count) * scale * scale
-
-
-def _std(scale: Array, sums: Array, count: Array) -> Array:
-    return safe_sqrt(_variance(sums, count)) * scale
 
 
 def _ratio(sums: Array, count: Array) -> Array:

@@ -85,12 +85,18 @@ class _Logistic(Fit):
         design = Design.of(pad_rows(self.signed, rows))
         return Partial(_linearised, design, pad_rows(self.margins, rows), self.to_offsets)
 
+    def kernel(self, sampler: Sampler, platform: str, alone: bool) -> Kernel:
+        kernel = super().kernel(sampler, platform, alone)
+        # Stored products are efficient over many replicates, even if those leave a CPU's cache.
+        shared = platform == "cpu" and Design.fits(sampler.n, self.factorises)
+        return kernel._replace(
+            footprint=max(kernel.footprint // (8 if shared else 1), 128 * self.factorises**2)
+        )
+
     def sized(self, function: Callable[[Array], Array], sampler: Sampler) -> Kernel:
-        p, kernel = self.signed.shape[1], super().sized(function, sampler)
-        # Stored products are efficient over many replicates, even if those leave the cache.
-        footprint = kernel.footprint // 8 if Design.fits(sampler.n, p) else kernel.footprint * p
-        cost = kernel.cost * (2 + p * p // 64)
-        return kernel._replace(footprint=max(footprint, 128 * p * p), cost=cost)
+        p, kernel = self.factorises, super().sized(function, sampler)
+        footprint = kernel.footprint * (1 if Design.fits(sampler.n, p) else p)
+        return kernel._replace(footprint=footprint, cost=kernel.cost * (2 + p * p // 64))
 
 
 class _Search(NamedTuple):

@@ -29,6 +29,9 @@ class Quantile(Builtin):
     def __init__(self, q: np.ndarray, name: str) -> None:
         self.q, self.name = q, name
 
+    def __reduce__(self) -> Any:
+        return Quantile, (self.q, self.name)
+
     def output(self, arguments: list[Argument]) -> Any:
         return per_column(arguments[0], self.q.shape)
 

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from jax.tree_util import Partial
@@ -17,6 +18,9 @@ from jboot.stats.ordered import InOrder
 class TrimmedMean(Builtin):
     def __init__(self, proportion: float) -> None:
         self.proportion, self.name = proportion, f"trimmed_mean({proportion})"
+
+    def __reduce__(self) -> Any:
+        return trimmed_mean, (self.proportion,)
 
     def fit(self, columns: list[Array], dtype: np.dtype, arguments: list[Argument]) -> Fit:
         return _Trimmed(columns[0], dtype, self.proportion)

@@ -71,6 +71,7 @@ class Evaluator:
     Attributes:
         name: What to call the statistic in a summary.
         failure_hint: What to suggest if replicates fail.
+        on_host: Whether it runs Python code of the user's on each resample.
         is_smooth: Whether it is known to move smoothly with each row's weight.
         probabilities: For each value, the probability of the quantile that it is, or None.
             Empty if none is a quantile.
@@ -83,6 +84,7 @@ class Evaluator:
     failure_hint: str = ""
     has_jackknife: bool = True
     is_smooth: bool = False
+    on_host: bool = False
     probabilities: tuple[float | None, ...] = ()
 
     def __init__(self, data: Data, setting: Setting) -> None:

@@ -15,7 +15,7 @@ from jboot.inference.evaluators.two_values import TwoValuesEvaluator
 from jboot.inputs import Data
 from jboot.stats.base import Builtin, Scored
 from jboot.stats.differences import Difference
-from jboot.stats.functions import as_function
+from jboot.stats.functions import NeedsFloat32, as_function
 
 _TWINS = {
     id(getattr(module, name)): getattr(stats, name)
@@ -42,6 +42,16 @@ def evaluator_for(statistic: Any, data: Data, setting: Setting) -> Evaluator:
         shortcut = TwoValuesEvaluator.if_suited(statistic, data, setting)
         return shortcut or BuiltinEvaluator(statistic, data, setting)
     return function_evaluator(as_function(statistic), data, setting)
+
+
+def widest_evaluator(statistic: Any, data: Data, setting: Setting) -> tuple[Data, Evaluator]:
+    """On the data in float64, unless the statistic only works in their own precision."""
+    try:
+        return (wide := data.widened()), evaluator_for(statistic, wide, setting)
+    except NeedsFloat32:
+        if data.precision.dtype == np.float64:
+            raise
+        return data, evaluator_for(statistic, data, setting)
 
 
 def builtin_twin(statistic: Any) -> Any:

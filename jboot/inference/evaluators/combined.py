@@ -34,6 +34,7 @@ class SeveralEvaluator(Evaluator):
     def __init__(self, parts: dict[Any, Evaluator], data: Data, setting: Setting) -> None:
         super().__init__(data, setting)
         self.names, self.parts = list(parts), list(parts.values())
+        self.on_host = any(part.on_host for part in self.parts)
         self.layout = Layout.of({name: part.layout.slots() for name, part in parts.items()})
         self.estimate = _joined([part.estimate for part in self.parts])
         self.origin = _joined(
@@ -102,7 +103,7 @@ class DifferenceEvaluator(Evaluator):
                 f"{a.layout.slots()} and {b.layout.slots()}."
             )
         self.statistic, self.a, self.b = statistic, a, b
-        self.paired = len(data.samples) == 1
+        self.paired, self.on_host = len(data.samples) == 1, a.on_host or b.on_host
         self.layout, self.probabilities, self.failure_hint = (
             a.layout,
             a.probabilities,

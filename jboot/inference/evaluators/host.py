@@ -24,6 +24,8 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 class HostEvaluator(Evaluator):
     """Constructing one calls the function on the data, and raises whatever that raises."""
 
+    on_host = True
+
     def __init__(self, statistic: Function, data: Data, setting: Setting) -> None:
         super().__init__(data, setting)
         self.statistic, self.name = statistic, statistic.name

@@ -13,22 +13,23 @@ from jboot.core.warnings import BootstrapWarning, warn
 from jboot.draws import key_words, seed_for
 from jboot.engine import Engine
 from jboot.inference.distribution import Distribution
-from jboot.inference.evaluators import Evaluator, Setting, evaluator_for
+from jboot.inference.evaluators import Evaluator, Setting
 from jboot.inference.evaluators.builtin import BuiltinEvaluator
+from jboot.inference.evaluators.choose import widest_evaluator
 from jboot.inference.evaluators.combined import DifferenceEvaluator
 from jboot.inference.hypothesis.nulls import KINDS, Null
 from jboot.inference.hypothesis.permutation_result import PermutationResult
 from jboot.inference.intervals import Sides
 from jboot.inference.job import Job
 from jboot.inference.run import about_of
-from jboot.inputs import Argument, Data, Precision, Sample, read
+from jboot.inputs import Argument, Data, Sample, read
 from jboot.inputs.labels import Labels
 from jboot.schemes import IID
 from jboot.schemes.gather import MOST_COLUMNS
 from jboot.schemes.selection import Selection
 from jboot.stats.base import Builtin, Scored
 from jboot.stats.differences import Difference
-from jboot.stats.functions import Function, NeedsFloat32
+from jboot.stats.functions import Function
 from jboot.stats.sums import Sums
 
 
@@ -43,6 +44,7 @@ def permutation_test(
     strata: Any = None,
     nan_policy: str = "raise",
     batch_size: int | None = None,
+    devices: Any = None,
     progress: bool | None = None,
 ) -> PermutationResult:
     """An exact test of whether labels matter, by rearranging the rows (Fisher 1935).
@@ -68,16 +70,12 @@ def permutation_test(
     kind, sides = checks.choice("kind", kind, KINDS), Sides.of(alternative)
     numbers = range(checks.count("n_resamples", n_resamples))
     given = _read(data, kind, strata, nan_policy)
-    engine = Engine.of(given.precision.device, batch_size, progress)
+    engine = Engine.of(given.precision.device, batch_size, progress, devices)
     statistic = _adapted(statistic, kind, given)
     setting = Setting(engine, alone=False, pairs_anew=kind == "pairings")
     with np.errstate(all="ignore"):
-        try:
-            evaluator = evaluator_for(statistic, _widened(given), setting)
-        except NeedsFloat32:
-            evaluator = evaluator_for(statistic, given, setting)
-        precision = evaluator.data.precision
-        wide = given if precision == given.precision else _widened(given)
+        # A p-value turns on ties, which float32 rounding would break.
+        wide, evaluator = widest_evaluator(statistic, given, setting)
         job = Job(wide, key_words(key), IID(), engine, numbers)
         null = KINDS[kind](job)
         evaluator = evaluator.moved_to(null.pool)
@@ -106,17 +104,9 @@ def _read(data: Any, kind: str, strata: Any, nan_policy: str) -> Data:
             f"kind={kind!r} matches the samples row by row, but their lengths are "
             f'{sorted(lengths)}. Independent samples take kind="independent".'
         )
-    checked = read(data, paired=paired, pairs_rows=False, labels=labels, nan_policy=nan_policy)
+    checked = read(data, paired=paired, labels=labels, nan_policy=nan_policy)
     members = [Sample([a], sample.labels) for sample in checked.samples for a in sample.arguments]
     return checked.with_samples(members)
-
-
-def _widened(data: Data) -> Data:
-    """In float64, since a p-value turns on ties that float32 rounding would break."""
-    if is_tracing() or data.precision.dtype == np.float64:
-        return data
-    wide = Precision(np.dtype(float), x64=True, on_host=True, device=data.precision.device)
-    return Data([sample.map_arrays(wide.cast) for sample in data.samples], wide)
 
 
 def _adapted(statistic: Any, kind: str, data: Data, samples: int | None = None) -> Any:

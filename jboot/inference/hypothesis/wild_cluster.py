@@ -57,6 +57,7 @@ def wild_cluster_test(
     distribution: str = "rademacher",
     nan_policy: str = "raise",
     batch_size: int | None = None,
+    devices: Any = None,
     progress: bool | None = None,
 ) -> WildClusterResult:
     """Test a least-squares coefficient when errors are dependent within few or uneven clusters.
@@ -84,7 +85,16 @@ def wild_cluster_test(
         raise TypeError("The clusters of wild_cluster_test cannot be traced. Close over them.")
     scheme, null = Cluster(clusters), Layout.of(0.0).broadcast("null", null)
     job = Job.of(
-        (X, y), stats.ols, key, scheme, range(count), True, nan_policy, batch_size, progress
+        (X, y),
+        stats.ols,
+        key,
+        scheme,
+        range(count),
+        True,
+        nan_policy,
+        batch_size,
+        progress,
+        devices,
     )
     sample, dtype = job.data.samples[0].without_label_columns(), job.data.precision.dtype
     labels, (predictors, _) = clusters_of(sample.labels["clusters"])[0], sample.arguments

@@ -140,6 +140,7 @@ def coverage(
     paired: bool | None = None,
     studentize: Any = False,
     batch_size: int | None = None,
+    devices: Any = None,
     progress: bool | None = None,
 ) -> CoverageResult:
     """Simulate data sets, bootstrap each, and count how often each kind of interval is right.
@@ -211,7 +212,7 @@ def coverage(
 
     with np.errstate(all="ignore"):
         (first, _), limits = Study(simulate, analyse, summarise, as_columns).run(
-            key, n_datasets, batch_size, progress
+            key, n_datasets, batch_size, progress, devices
         )
     about = dataclasses.replace(
         first.about, methods=tuple(methods or first.about.methods), dtype=limits.dtype.name

@@ -69,6 +69,7 @@ def power(
     n_datasets: int,
     alpha: float = 0.05,
     batch_size: int | None = None,
+    devices: Any = None,
     progress: bool | None = None,
 ) -> PowerResult:
     """Simulate data sets, test each, and count the rejections.
@@ -97,7 +98,7 @@ def power(
 
     first, p_values = Study(
         simulate, analyse, lambda found: found.values, on_host=function.on_host
-    ).run(key, n_datasets, batch_size, progress)
+    ).run(key, n_datasets, batch_size, progress, devices)
     if not is_tracing() and ((p_values < 0) | (p_values > 1)).any():
         raise ValueError("test must return p-values, but some of its values are outside 0 to 1.")
     # In float32, a p-value of exactly 0.05 is stored as slightly more.

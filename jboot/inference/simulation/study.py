@@ -44,11 +44,13 @@ class Study(NamedTuple):
     as_columns: Callable[[Any], Columns | None] = lambda data: None
     on_host: bool = False
 
-    def run(self, key: Any, n_datasets: int, batch_size: int | None, progress: bool | None) -> Any:
+    def run(
+        self, key: Any, n_datasets: int, batch_size: int | None, progress: bool | None, devices: Any
+    ) -> Any:
         """The first data set's analysis, and every summary on axis 0."""
         if not callable(self.simulate):
             raise TypeError(f"simulate must be a function of a key, not {self.simulate!r}.")
-        seed, engine = seed_for(key_words(key), 0), Engine.of(None, batch_size, progress)
+        seed, engine = seed_for(key_words(key), 0), Engine.of(None, batch_size, progress, devices)
         numbers = range(checks.count("n_datasets", n_datasets))
         if is_tracing():
             kernel = self._kernel(seed, lambda *at: self.summarise(self._analysis(*at)))
@@ -115,7 +117,7 @@ class Study(NamedTuple):
         """Data sets that share their resamples take one matrix product."""
         x64, quiet = (
             x64_enabled(),
-            dataclasses.replace(engine, progress=False, batch_size=group.size),
+            dataclasses.replace(engine, progress=False, mesh=None, batch_size=group.size),
         )
 
         def summaries(start: int) -> np.ndarray:

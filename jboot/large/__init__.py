@@ -1,0 +1,1 @@
+"""Data larger than memory: the Bag of Little Bootstraps, and one-pass streaming."""
