@@ -16,7 +16,7 @@ def measure(number):
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def _peak_megabytes():
+def peak_megabytes():
     if (memory := jax.devices()[0].memory_stats()) is not None:
         return memory["peak_bytes_in_use"] / 1e6
     if sys.platform == "linux":  # There, getrusage starts from the parent's peak.
@@ -28,6 +28,6 @@ def _peak_megabytes():
 if __name__ == "__main__":
     job = all_jobs()[int(sys.argv[1])]
     call, _ = job.build(job.n)
-    before = _peak_megabytes()
+    before = peak_megabytes()
     seconds = once(call, job.n_resamples)
-    print(json.dumps({"first_seconds": seconds, "megabytes": _peak_megabytes() - before}))
+    print(json.dumps({"first_seconds": seconds, "megabytes": peak_megabytes() - before}))

@@ -42,16 +42,16 @@ def describe(machine):
 
 
 def line(row):
-    cells = [row["job"], f"{row['n']:,}", f"{row['n_resamples']:,}", _time(row["seconds"])]
+    cells = [row["job"], f"{row['n']:,}", f"{row['n_resamples']:,}", duration(row["seconds"])]
     if row["peers"]:
         peer, seconds = min(row["peers"].items(), key=lambda item: item[1])
         ratio, target = seconds / row["seconds"], row["target"]
         goal = f"{target:,g}×" + " **missed**" * (ratio < target) if target else ""
-        cells += [peer, _time(seconds), f"{ratio:,.{int(ratio < 20)}f}×", goal]
+        cells += [peer, duration(seconds), f"{ratio:,.{int(ratio < 20)}f}×", goal]
     else:
         cells += [""] * 4
     if "first_seconds" in row:
-        cells += [_time(row["first_seconds"]), f"{row['megabytes']:,.0f} MB"]
+        cells += [duration(row["first_seconds"]), f"{row['megabytes']:,.0f} MB"]
     cells += [""] * (10 - len(cells))
     return "| " + " | ".join(cells) + " |"
 
@@ -75,7 +75,7 @@ def table(heading, rows, left=1):
     return ["| " + " | ".join(map(str, cells)) + " |" for cells in [heading, aligns, *rows]]
 
 
-def _time(seconds):
+def duration(seconds):
     if seconds >= 100:
         return f"{seconds:,.0f} s"
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"

@@ -60,12 +60,14 @@ class Layout:
         except (KeyError, ValueError, TypeError):
             parts = []
         if given or not parts:
-            shapes = self.structure.unflatten(self.shapes)
             raise ValueError(
-                f"{name} must be a number, or have the statistic's structure and shapes, {shapes}, "
-                f"not {value!r}."
+                f"{name} must be a number, or have the statistic's structure and shapes, "
+                f"{self.shown()}, not {value!r}."
             )
         return xp.concatenate(parts)
+
+    def shown(self) -> Any:
+        return self.structure.unflatten(self.shapes)
 
     def slots(self) -> Any:
         return self.structure.unflatten(map(Slot, self.shapes))

@@ -59,31 +59,41 @@ class Distribution:
 
     def share_below(self, value: Array) -> Array:
         """The share of replicates below `value`, with ties counting half."""
-        below, up_to = self._counts(value)
+        below, up_to = self._counts(value, self.rounding)
         return self.xp.where(self.xp.isnan(value), self.xp.nan, 0.5 * (below + up_to) / self.count)
 
     def tails(self, value: Array) -> Array:
         """(k + 1)/(B + 1) for the k replicates up to `value`, and for those from it up."""
-        below, up_to = self._counts(value)
+        below, up_to = self._counts(value, self.tolerance(self.least_share))
         counts = self._float(self.xp.concatenate([up_to, self.count - below], axis=-1))
         shares = (counts + 1) / self._float(self.count + 1)
         return self._if_usable(self.xp.where(self.xp.isnan(value), self.xp.nan, shares))
 
-    def _counts(self, value: Array) -> tuple[Array, Array]:
-        tie, ordered = self.rounding, self.ascending
+    def _counts(self, value: Array, tie: Array) -> tuple[Array, Array]:
+        ordered = self.ascending
         up_to = self.xp.minimum(_count(ordered <= value + tie), self.count)
         return _count(ordered < value - tie), up_to
 
     @functools.cached_property
     def rounding(self) -> Array:
         """How far apart two replicates can be that are equal in exact arithmetic."""
-        return self.tolerance(self.eps)
+        return self.tolerance(max(256 * self.eps, 1e-8))
 
-    def tolerance(self, eps: float) -> Array:
-        """The same, for data that were themselves rounded to a relative `eps`."""
+    def tolerance(self, share: Array) -> Array:
+        """That share of the spread, and a few roundings of the estimate."""
         typical = self.quantile(self.xp.asarray([0.1, 0.9]))
         spread = typical[..., 1:] - typical[..., :1]
-        return constant(max(256 * eps, 1e-8) * spread + 4 * self.eps * self.xp.abs(self.estimate))
+        return constant(share * spread + 4 * self.eps * self.xp.abs(self.estimate))
+
+    @property
+    def noise(self) -> Array:
+        """A standard error up to this is only the rounding of a constant."""
+        return 2 * self.eps * abs(self.estimate)
+
+    @property
+    def least_share(self) -> float:
+        """For p-values. An outlier inflates the spread, and must not turn values into ties."""
+        return max(4 * self.eps, 1e-12)
 
     @functools.cached_property
     def _scaled(self) -> tuple[Array, Array, Array]:

@@ -109,10 +109,11 @@ def _few_units(result: Result, studentized: bool) -> Iterator[str]:
     fewest = counts[counts > 1].min(initial=_FEW_UNITS)
     if fewest < (_FEW_IF_STUDENTIZED if studentized else _FEW_UNITS):
         where = "In the smallest group, " * bool(about.groups)
+        could_help = "bca" in about.methods and not any(about.probabilities)
         effect = (
             "can be very wide, and still miss more often than their level says."
             if studentized
-            else "tend to be too narrow." + " studentize=True helps." * ("bca" in about.methods)
+            else "tend to be too narrow." + " studentize=True helps." * could_help
         )
         yield f"{where}{fewest} {unit} are few: intervals from so few {effect}"
 
@@ -146,8 +147,8 @@ def _shape(result: Result, varies: np.ndarray) -> Iterator[str]:
         )
     if result._error is not None and (unscaled := varies & (result._error == 0)).any():
         yield (
-            f"{_which(result, unscaled)} has a standard error of zero on the data themselves, so "
-            "its studentized interval is the percentile one."
+            f"{_which(result, unscaled)} has a standard error of zero on the data, or moves in "
+            "steps as a median of tied values does. Its studentized interval is the percentile one."
         )
 
 

@@ -64,8 +64,10 @@ def check_enough(n_resamples: int, tail: Any) -> None:
 
 
 class Percentile:
+    """`ranked` is the distribution whose quantiles give the limits."""
+
     def __init__(self, replicates: Distribution) -> None:
-        self.replicates, self.xp = replicates, replicates.xp
+        self.replicates, self.ranked, self.xp = replicates, replicates, replicates.xp
 
     def limits(self, p: Array) -> Array:
         """The limits that have probability p below them."""
@@ -137,15 +139,15 @@ class Studentized(Percentile):
 
     def __init__(self, replicates: Distribution, pivots: Distribution, error: Array) -> None:
         super().__init__(replicates)
-        self.pivots, self.error = pivots, error
+        self.ranked, self.error = pivots, error
 
     def limits(self, p: Array) -> Array:
-        limits = self.replicates.estimate - self.error * self.pivots.quantile(1 - p)
+        limits = self.replicates.estimate - self.error * self.ranked.quantile(1 - p)
         return self._unless_zero(limits, super().limits, p)
 
     def tails(self, null: Array) -> Array:
         observed = (self.replicates.estimate - null) / self.xp.where(self.error == 0, 1, self.error)
-        return self._unless_zero(self.pivots.tails(observed)[..., ::-1], super().tails, null)
+        return self._unless_zero(self.ranked.tails(observed)[..., ::-1], super().tails, null)
 
     def _unless_zero(self, values: Array, otherwise: Any, argument: Array) -> Array:
         if self.xp is np and self.error.all():
@@ -153,13 +155,14 @@ class Studentized(Percentile):
         return self.xp.where(self.error == 0, otherwise(argument), values)
 
 
-def pivots(shifts: Array, errors: Array, error: Array) -> Array:
+def pivots(shifts: Array, errors: Array, error: Array, estimate: Array) -> Array:
     """Each replicate's distance from the estimate, in its own standard errors.
 
     One of zero, as in a resample with no events, counts as half the least variance among the rest.
     """
     xp = namespace(shifts, errors)
-    zero = errors <= 4 * xp.finfo(errors.dtype).eps ** 0.5 * error
+    eps = xp.finfo(errors.dtype).eps
+    zero = errors <= max(32 * eps, 1e-11) * error + 2 * eps * abs(estimate)
     if xp is np and not zero.any():
         return shifts / errors
     least = xp.where(zero | xp.isnan(errors), np.inf, errors).min(axis=-1, keepdims=True)

@@ -71,6 +71,14 @@ class Report(Value):
     def _on_host(self) -> Any:
         return jax.tree.map(np.asarray, self)
 
+    def _single(self) -> Any:
+        if (batch := self._first_array.shape[:-1]) != ():
+            raise ValueError(
+                f"This is a batch of results, of shape {batch}. Pick one, as with "
+                "jax.tree.map(lambda x: x[0], results)."
+            )
+        return self._on_host()
+
     def _shaped(self, flat: Array) -> Any:
         narrowest = jax.dtypes.canonicalize_dtype if is_tracing() else jnp.dtype
         return self.about.layout.unflatten(flat.astype(narrowest(self.about.dtype)))

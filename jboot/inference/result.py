@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from jboot.core import checks
-from jboot.core.arrays import Array, is_traced, mapped, matmul, namespace
+from jboot.core.arrays import Array, is_traced, is_tracing, mapped, matmul, namespace
 from jboot.core.layout import Layout
-from jboot.inference import intervals
+from jboot.core.warnings import BootstrapWarning, warn
+from jboot.inference import bands, intervals
 from jboot.inference.about import Status
 from jboot.inference.distribution import Distribution
 from jboot.inference.intervals import Interval, Sides
@@ -100,9 +100,8 @@ class Result(Report):
     @summarises
     def degenerate(self) -> Any:
         """Whether all replicates are equal, so that intervals have no width."""
-        spread = self._distribution().standard_error[..., 0]
-        rounding = 2 * jnp.finfo(spread.dtype).eps * abs(self._estimate)
-        return self.about.layout.unflatten(spread <= rounding)
+        replicates = self._distribution()
+        return self.about.layout.unflatten((replicates.standard_error <= replicates.noise)[..., 0])
 
     @property
     @summarises
@@ -173,23 +172,27 @@ class Result(Report):
         return self._shaped(Sides.of(alternative).p_value(tails))
 
     @summarises
-    def band(self, level: float = 0.95, drop_failed: bool = False) -> Interval:
+    def band(
+        self, level: float = 0.95, method: str | None = None, drop_failed: bool = False
+    ) -> Interval:
         """Limits that hold for all outputs at once, as for the points of a fitted curve.
 
-        Each is the estimate ± c standard errors, where c is a quantile of the resamples' largest
-        standardised deviation. After `studentize` each resample uses its own standard errors.
+        They are `interval`'s, at the higher level that holds a share `level` of the resamples in
+        every output together. With hundreds of unrelated outputs, use `method="normal"`.
         """
-        replicates = self._distribution(drop_failed)
-        xp, error = replicates.xp, replicates.standard_error
-        t = (replicates.replicates - replicates.estimate) / xp.where(error == 0, 1, error)
-        if self._error is not None:
-            own = self._error[..., None]
-            t, error = xp.where(own == 0, t, self._pivots()), xp.where(own == 0, error, own)
-        largest = Distribution(0 * error[..., :1, 0], abs(t).max(-2, keepdims=True), drop_failed)
-        reach = (largest.quantile(xp.asarray([checks.level(level)])) * error)[..., 0]
-        return Interval(
-            *(self._shaped(self._origin + (self._estimate + r)) for r in (-reach, reach))
-        )
+        replicates, used = self._distribution(drop_failed), self.about.methods_for(method)[0]
+        ranked = self._method(used, replicates).ranked
+        counts = (replicates.standard_error > replicates.noise) & ranked.usable
+        tail = bands.joint_tail(ranked, counts, checks.level(level), by_rank=used != "normal")
+        if used != "normal" and not is_tracing() and (tail * (self.n_resamples + 1) < 2).any():
+            warn(
+                f"{self.n_resamples:,} replicates are too few for a band over this many outputs, "
+                'so it is too narrow. Use more, or method="normal".',
+                BootstrapWarning,
+            )
+        p = replicates.xp.concatenate([tail, 1 - tail], axis=-1)
+        limits = self._by_method(method, replicates, lambda each: each.limits(p))
+        return Interval(*(self._shaped(self._origin + limits[..., side]) for side in (0, 1)))
 
     @summarises
     def monte_carlo_error(
@@ -222,14 +225,14 @@ class Result(Report):
         from jboot.inference.summary import describe
 
         with np.errstate(all="ignore"):
-            return describe(self._on_host(), level, method)
+            return describe(self._single(), level, method)
 
     def doubts(self, level: float = 0.95, method: str | None = None) -> list[str]:
         """The reasons not to trust that interval, in plain words. The summary lists them."""
         from jboot.inference.doubts import all_doubts
 
         with np.errstate(all="ignore"):
-            return list(all_doubts(self._on_host(), level, method))
+            return list(all_doubts(self._single(), level, method))
 
     def plot(self, ax: Any = None, level: float = 0.95, method: str | None = None) -> Any:
         """The replicates' histogram, with the estimate and the interval.
@@ -239,19 +242,19 @@ class Result(Report):
         """
         from jboot import plotting
 
-        return plotting.replicates(self._on_host(), ax, level, method)
+        return plotting.replicates(self._single(), ax, level, method)
 
     def plot_quantiles(self, ax: Any = None) -> Any:
         """The replicates against normal quantiles. Bends show skew, and steps few values."""
         from jboot import plotting
 
-        return plotting.normal_quantiles(self._on_host(), ax)
+        return plotting.normal_quantiles(self._single(), ax)
 
     def plot_band(self, x: Any = None, ax: "Axes | None" = None, level: float = 0.95) -> "Axes":
         """A curve against `x`, with its pointwise intervals and its simultaneous `band`."""
         from jboot import plotting
 
-        return plotting.band(self._on_host(), x, ax, level)
+        return plotting.band(self._single(), x, ax, level)
 
     def _describe(self) -> str:
         return self.summary()
@@ -295,7 +298,9 @@ class Result(Report):
         assert self._error is not None
         offsets = self._offsets if self._pivot_offsets is None else self._pivot_offsets
         shifts = offsets - self._estimate[..., None]
-        return intervals.pivots(shifts, self._errors, self._error[..., None])
+        return intervals.pivots(
+            shifts, self._errors, self._error[..., None], self._estimate[..., None]
+        )
 
     @summarises
     def _status_code(self) -> Array:

@@ -50,10 +50,11 @@ def _by_function(
 ) -> Studentized:
     errors = evaluator_for(function, job.data, evaluator.setting)
     ours, theirs = evaluator.layout, errors.layout
-    if ours.shapes != theirs.shapes or (len(ours.shapes) > 1 and ours != theirs):
+    # One array, such as a Series, is read in the order of the outputs.
+    if ours != theirs and not (len(theirs.shapes) == 1 and ours.size == theirs.size):
         raise ValueError(
             "The function given as studentize must return a standard error for each output, "
-            f"like {ours.slots()}, but it returned {theirs.slots()}."
+            f"with shapes {ours.shown()}, but it returned {theirs.shown()}."
         )
     error = errors.origin + errors.estimate
     if not is_traced(error) and not (error >= 0).all():

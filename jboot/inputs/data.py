@@ -75,7 +75,7 @@ def read(
     Args:
         labels: For each role, labels that must travel with their rows.
         pairs_rows: Whether equal lengths settle that a tuple's members are paired.
-        in_parts: Whether these are only some of the rows, so that any number of them will do.
+        in_parts: Whether any number of rows will do, as when they are only some of the data.
     """
     nan_policy = checks.choice("nan_policy", nan_policy, ("raise", "omit"))
     names = [each.column for each in labels.values() if each.column]

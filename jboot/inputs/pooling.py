@@ -15,7 +15,8 @@ def pooled(arguments: list[Argument]) -> Argument:
     if any(form_of(other) != form_of(first) for other in arguments):
         forms = " and ".join(dict.fromkeys(str(form_of(each)) for each in arguments))
         raise ValueError(
-            f"Rows move between these samples, so they need the same columns, but have {forms}. "
+            f"Rows move between these samples, so they need the same columns in the same order, "
+            f"but have {forms}. "
             'To test whether different variables are related, use kind="pairings".'
         )
     holders = zip(*(argument.holders for argument in arguments), strict=True)

@@ -101,8 +101,8 @@ class Sample:
     def without_label_columns(self) -> "Sample":
         return self.without([each.column for each in self.labels.values() if each.column])
 
-    def check_size(self) -> None:
-        if self.n < 2:
+    def check_size(self, least: int = 2) -> None:
+        if self.n < least:
             found = "only one row" if self.n else "no rows"
             raise ValueError(f"A sample has {found}, and resampling needs at least two.")
         if self.n > checks.LARGEST_COUNT:

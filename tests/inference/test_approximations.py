@@ -78,7 +78,7 @@ def test_abc_of_clusters_and_strata():
     close(found, jboot.abc_interval(totals, stats.ratio))
     first = STRATA == "a"
     lift = jboot.weighted(lambda x, first, w: (w * first) @ x / ((w * ~first) @ x) - 1)
-    found = jboot.abc_interval((x, first), lift, scheme=schemes.Stratified(first))
+    found = jboot.abc_interval((x, first), lift, scheme=schemes.Stratified(first, bootknife=False))
     apart = jboot.abc_interval((x[first], x[~first]), stats.difference(np.mean, True), paired=False)
     close(found, apart)
 
@@ -158,3 +158,18 @@ def test_all_three_under_jit_and_with_missing_values():
     x, compiled = jnp.asarray(skewed(30), jnp.float32), jax.jit(everything)
     close(compiled(x), everything(x), 1e-3)
     assert np.isnan(compiled(x.at[0].set(jnp.nan))).all()
+
+
+def test_abc_follows_the_bootknife():
+    x, scheme = np.random.default_rng(0).normal(size=100), schemes.Stratified(np.arange(100) // 2)
+    error = np.sqrt((np.diff(x)[::2] ** 2).sum()) / 100
+    close(
+        jboot.abc_interval(x, np.mean, scheme=scheme),
+        scipy.stats.norm.interval(0.95, x.mean(), error),
+    )
+
+
+def test_abc_gives_no_limit_past_a_turning_point():
+    x = np.append(np.arange(1, 20) / 10, 30)
+    with pytest.warns(jboot.BootstrapWarning, match="too far from linear"):
+        assert np.isnan(jboot.abc_interval(x, stats.var, level=0.999).high)

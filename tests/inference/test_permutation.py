@@ -190,7 +190,10 @@ def test_max_t_against_its_definition(alternative):
     random = np.random.default_rng(0)
     a, b = random.normal(size=(2, 9, 6)) * [1, 10, 1, 1, 1000, 1]
     result = run((a + np.array([3, 9, -2, 0.5, 0, 0]), b), n_resamples=499, alternative=alternative)
-    t = scipy.stats.zscore(np.vstack([result.estimate, result.replicates]))
+    t, tails = np.vstack([result.estimate, result.replicates]), np.array([0.005, 0.01, 0.025, 0.05])
+    t -= np.median(t, axis=0)
+    low, high = (abs(np.quantile(t, p, 0, method="weibull")).mean(0) for p in (tails, 1 - tails))
+    t /= np.where(t > 0, high, low)
     t = {"two-sided": abs(t), "greater": t, "less": -t}[alternative]
     order, expected, largest = np.argsort(-t[0]), np.zeros(6), 0
     for step, column in enumerate(order):
@@ -224,3 +227,28 @@ def test_built_ins_on_new_pairings(name):
     result = run(make(30), both, kind="pairings", n_resamples=30)
     close(*result.replicates.values())
     close(*result.p_value.values())
+
+
+def test_max_t_sees_a_fall_in_a_skewed_statistic():
+    x = np.random.default_rng(1).exponential(size=(30, 2))
+    result = run((x[:12] / 10, x[12:]), stats.difference(stats.mean, relative=True))
+    assert result.adjusted_p_value.max() < 0.02
+
+
+@pytest.mark.parametrize("kind", [np.asarray, jnp.asarray])
+def test_an_outlier_makes_no_ties(kind):
+    data = kind([3, 5, 6, 8, 9, 10**6]), kind([1, 2, 4, 7, 0, 1])
+    close(run(data, alternative="greater").p_value, 13 / 924, 1e-6)
+
+
+@pytest.mark.parametrize("statistic", [difference, lambda a, b: a.mean() - b.mean()])
+@pytest.mark.parametrize(("dtype", "offset"), [("f4", 300), ("f4", 1013), ("f8", 1.7e9)])
+def test_decimal_data_tie_as_their_integers_do(statistic, dtype, offset):
+    for tenths in np.random.default_rng(0).integers(5, size=(12, 2, 6)):
+        held = tuple((tenths / 10 + offset).astype(dtype))
+        close(run(held, statistic).p_value, run(tuple(tenths)).p_value, 1e-6)
+
+
+def test_a_single_row_against_many():
+    assert run(([1.0], [2.0, 3, 4])).p_value == 0.5
+    assert run(([-1], np.arange(999)), alternative="less").p_value == 0.001

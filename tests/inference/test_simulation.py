@@ -182,3 +182,14 @@ def test_refusals():
         study(methods=["best"])
     with pytest.raises(TypeError, match="function of a key"):
         jboot.coverage([1, 2], np.mean, 0, key=0, n_datasets=9)
+    with pytest.raises(TypeError, match="p-value itself"):
+        jboot.power(normal(9), lambda x, key: x.sum() > 0, key=0, n_datasets=9)
+
+
+def test_an_offset_or_more_data_sets_change_nothing():
+    def study(offset, count):
+        simulate = lambda key: jnp.round(8 * normal(400)(key)) / 8 + offset  # noqa: E731
+        return jboot.coverage(simulate, np.mean, offset, key=0, n_datasets=count, n_resamples=199)
+
+    close(study(1e5, 200).coverage, study(0, 200).coverage)
+    close(study(0, 10)._limits, study(0, 200)._limits[..., :10])

@@ -258,3 +258,10 @@ def test_another_length_does_not_compile():
 def test_refusals(options, error, message):
     with pytest.raises(error, match=message):
         run(skewed(10), np.mean, **options).interval(method="studentized")
+
+
+@pytest.mark.parametrize("statistic", [stats.median, lambda x: jnp.median(x)])
+def test_a_median_of_tied_values_gets_the_percentile_interval(statistic):
+    result = run(np.random.default_rng(0).poisson(20, 100), {"m": statistic, "mean": np.mean})
+    assert result.interval().low["m"] == result.interval(method="percentile").low["m"]
+    assert result.interval().low["mean"] != result.interval(method="percentile").low["mean"]

@@ -42,23 +42,48 @@ def test_p_values_of_several_outputs_and_far_nulls():
         result.p_value({"mean": 1.0})
 
 
-def test_a_band_of_independent_outputs_is_sidaks():
-    x = np.linalg.qr(
-        np.column_stack([np.ones(400), np.random.default_rng(0).normal(size=(400, 8))])
-    )
-    columns = np.column_stack([x.Q[:, 1:] * 10.0 ** np.arange(8), np.ones(400)])
-    for studentize in (False, True):
-        result = jboot.bootstrap(columns, stats.mean, key=0, studentize=studentize)
-        reach = (result.band().high - result.estimate)[:8] / result.standard_error[:8]
-        close(reach, scipy.stats.norm.ppf((1 + 0.95 ** (1 / 8)) / 2), 0.03)
-        assert result.band().low[8] == result.band().high[8] == 1
-    close(jax.jit(lambda r: r.band(0.9))(result), result.band(0.9), 1e-4)
+@pytest.mark.parametrize("method", ["bca", "normal", "studentized"])
+def test_a_band_of_independent_outputs_is_sidaks(method):
+    noise = np.column_stack([np.ones(400), np.random.default_rng(0).normal(size=(400, 8))])
+    columns = np.column_stack([np.linalg.qr(noise).Q[:, 1:] * 10.0 ** np.arange(8), np.ones(400)])
+    result = jboot.bootstrap(columns, stats.mean, key=0, studentize=True)
+    low, high = band = result.band(method=method)
+    close((high - low)[:8] / 2 / result.standard_error[:8], 2.727, 0.05)
+    assert low[8] == high[8] == 1
+    close(jax.jit(lambda r: r.band(method=method))(result), band, 1e-3)
 
 
-def test_a_band_of_copies_is_pointwise():
-    result = jboot.bootstrap(np.outer(skewed(50), [1, -2, 3]), stats.mean, key=0)
-    reach = np.sort(abs(result.replicates - result.estimate), axis=0)[9499]
-    close(result.band(), (result.estimate - reach, result.estimate + reach))
+@allow_doubts
+def test_copies_constants_and_lone_rows_add_nothing_to_a_band():
+    x = skewed(50)
+    several = {"m": np.mean, "copy": lambda x: -3 * x.mean(), "one": lambda x: (x / x.sum()).sum()}
+    result = jboot.bootstrap(x, several, key=0)
+    close(*([limit["m"] for limit in found] for found in (result.band(), result.interval())), 1e-3)
+    grouped = jboot.bootstrap(x, np.mean, by=np.arange(50) // 49, key=0)
+    np.testing.assert_allclose(grouped.band(), grouped.interval(), 1e-3)
+
+
+def test_a_band_holds_the_pointwise_intervals_and_needs_enough_replicates():
+    result = jboot.bootstrap(skewed(90).reshape(30, 3), stats.var, key=0)
+    assert (result.band().high >= result.interval().high).all()
+    wide = jboot.bootstrap(skewed(3000).reshape(30, 100), stats.mean, key=0, n_resamples=999)
+    with pytest.warns(jboot.BootstrapWarning, match='method="normal"'):
+        wide.band()
+
+
+def test_an_outlier_in_float32_changes_no_conclusion():
+    def run(outlier, dtype):
+        x = np.append(np.arange(1, 31) / 10, outlier).astype(dtype)
+        return jboot.bootstrap(x, stats.mean, key=0, studentize=True)
+
+    close(run(1e6, "f4").p_value(0, "percentile"), 2e-4, 1e-6)
+    close(run(1e4, "f4").interval(), run(1e4, "f8").interval(), 1e-3)
+
+
+def test_a_batch_has_no_summary():
+    batch = jax.vmap(lambda key: jboot.bootstrap(skewed(9), np.mean, key=key, n_resamples=9))
+    with pytest.raises(ValueError, match="batch of results"):
+        batch(jnp.arange(2)).doubts()
 
 
 @pytest.mark.parametrize("method", ["percentile", "normal", "bca", "studentized"])

@@ -14,6 +14,7 @@ from jboot.core.layout import Layout
 from jboot.core.warnings import PerformanceWarning, warn
 from jboot.engine import Engine
 from jboot.inference import delta, nesting
+from jboot.inference.distribution import Distribution
 from jboot.inference.influence import Jackknife, shape_of
 from jboot.inputs import Data
 from jboot.schemes.deletion import Deletions, Original
@@ -117,6 +118,15 @@ class Evaluator:
         return self.data.precision.context()
 
     def studentized(self, samplers: Sequence[Sampler], numbers: range) -> Studentized:
+        """A rough statistic that one value dominates has no standard error, and is given zero."""
+        found = self.with_errors(samplers, numbers)
+        if self.is_smooth:
+            return found
+        some = Distribution(self.estimate, self.replicates(samplers, range(500)).T)
+        gaps = some.ascending[:, 100:] - some.ascending[:, :-100]
+        return found._replace(error=found.error * ~(gaps <= some.rounding).any(axis=1))
+
+    def with_errors(self, samplers: Sequence[Sampler], numbers: range) -> Studentized:
         """Standard errors by derivatives if there are any, or else by resampling again."""
         if (kernels := self.kernels_with_errors(samplers)) is not None:
             with self.context():

@@ -158,10 +158,10 @@ class DifferenceEvaluator(Evaluator):
         function = _Linearised(a.function, b.function, origins, self.statistic.relative)
         return Kernel.calling(function, [a, b])
 
-    def studentized(self, samplers: Sequence[Sampler], numbers: range) -> Studentized:
+    def with_errors(self, samplers: Sequence[Sampler], numbers: range) -> Studentized:
         if self.paired:
-            return super().studentized(samplers, numbers)
-        a, b = self.a.studentized(samplers[:1], numbers), self.b.studentized(samplers[1:], numbers)
+            return super().with_errors(samplers, numbers)
+        a, b = self.a.with_errors(samplers[:1], numbers), self.b.with_errors(samplers[1:], numbers)
 
         def error(a: Array, error_a: Array, b: Array, error_b: Array) -> Array:
             slope_a, slope_b = self.statistic.slopes(self.a.origin + a, self.b.origin + b)

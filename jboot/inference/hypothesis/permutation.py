@@ -7,7 +7,7 @@ import numpy as np
 from jax.tree_util import Partial
 
 from jboot.core import checks
-from jboot.core.arrays import Array, is_tracing, namespace, rows_contiguous
+from jboot.core.arrays import Array, constant, is_tracing, namespace, rows_contiguous
 from jboot.core.kernel import Kernel
 from jboot.core.warnings import BootstrapWarning, warn
 from jboot.draws import key_words, seed_for
@@ -80,7 +80,7 @@ def permutation_test(
         null = KINDS[kind](job)
         evaluator = evaluator.moved_to(null.pool)
         values = _values(job, evaluator, null, selects=kind == "independent" and not null.total)
-        shifts = _shifts(values, given.precision.dtype)
+        shifts = _shifts(values, _data_rounding(given))
 
     xp, dtype = namespace(shifts), given.precision.dtype
     estimate = xp.where(given.has_missing, np.nan, evaluator.origin + values[0])
@@ -95,16 +95,21 @@ def permutation_test(
 
 def _read(data: Any, kind: str, strata: Any, nan_policy: str) -> Data:
     """A sample for each member, whether or not missing values drop their rows together."""
-    if type(strata) is tuple and type(data) is tuple and len(strata) == len(data):
-        strata = [label for each in strata for label in np.asarray(each, object)]
-    labels = {} if strata is None else {"strata": Labels.of(strata)}
     paired = kind != "independent"
+    if type(strata) is tuple and type(data) is tuple and len(strata) == len(data):
+        each = [np.asarray(labels, object).tolist() for labels in strata]
+        if paired and any(labels != each[0] for labels in each):
+            raise ValueError("Matched rows share a stratum, so give strata one label for each row.")
+        strata = each[0] if paired else [label for labels in each for label in labels]
+    labels = {} if strata is None else {"strata": Labels.of(strata)}
     if paired and type(data) is tuple and len(lengths := {Argument.of(m).n for m in data}) > 1:
         raise ValueError(
             f"kind={kind!r} matches the samples row by row, but their lengths are "
             f'{sorted(lengths)}. Independent samples take kind="independent".'
         )
-    checked = read(data, paired=paired, labels=labels, nan_policy=nan_policy)
+    checked = read(data, paired=paired, labels=labels, nan_policy=nan_policy, in_parts=True)
+    for sample in checked.samples:
+        sample.check_size(least=1)
     members = [Sample([a], sample.labels) for sample in checked.samples for a in sample.arguments]
     return checked.with_samples(members)
 
@@ -156,11 +161,25 @@ def _both_parts(
     return finish(namespace(sums).stack([sums, -sums]) + sizes * mean, sizes)
 
 
-def _shifts(values: Array, held_as: np.dtype) -> Array:
+def _data_rounding(data: Data) -> Array:
+    """The data's own rounding, as a share of their spread: 0.1 + 0.2 should tie with 0.3."""
+    shares = [0.0]
+    for sample in data.samples:
+        for array in (a for a in sample.arrays if a.dtype.kind == "f"):
+            xp, some = namespace(array), constant(array[:: len(array) // 256 + 1])
+            exact = not is_tracing() and (some % 1 == 0).all()
+            size = xp.sort(abs(some), axis=0)[len(some) * 3 // 4]
+            share = np.finfo(float if exact else array.dtype).eps * size / some.std(axis=0)
+            shares.append(xp.where(share < 0.05, share, 0).max(initial=0))
+    return namespace(*shares).asarray(shares).max()
+
+
+def _shifts(values: Array, data_rounding: Array) -> Array:
     """Each replicate less the observed value: exactly zero if only rounding parts them."""
     xp, observed, replicates = namespace(values), values[0][:, None], rows_contiguous(values[1:].T)
     some = replicates[:, :: replicates.shape[1] // 256 + 1]
-    tie = Distribution(values[0], some, drop_failed=True).tolerance(np.finfo(held_as).eps)
+    null = Distribution(values[0], some, drop_failed=True)
+    tie = null.tolerance(null.least_share + data_rounding)
     shifts = replicates - observed
     return xp.where(
         (abs(shifts) <= xp.where(xp.isfinite(tie), tie, 0)) | (replicates == observed), 0, shifts

@@ -50,8 +50,8 @@ class PermutationResult(Report):
     def adjusted_p_value(self) -> Any:
         """P-values that limit the chance of any false rejection among all the outputs.
 
-        This is step-down max-T (Westfall and Young 1993), with each output standardised by the
-        mean and standard deviation of its null distribution.
+        This is step-down max-T (Westfall and Young 1993), with each output measured from the
+        median of its null distribution, in units of that distribution's reach on the same side.
         """
         xp, shifts, raw = namespace(self._shifts), self._shifts, self._p_value()
         if shifts.shape[-2] == 1:
@@ -60,8 +60,10 @@ class PermutationResult(Report):
             shifts = xp.concatenate([xp.zeros_like(shifts[..., :1]), shifts], axis=-1)
         null = Distribution(xp.zeros_like(raw), shifts, drop_failed=True)
 
+        low, centre, high = _reach(null)
+
         def extremity(values: Array) -> Array:
-            t = (values - null.mean) / xp.where(null.standard_error > 0, null.standard_error, 1)
+            t = (values - centre) / xp.where(values > centre, high, low)
             t = {"two-sided": abs, "less": xp.negative, "greater": xp.positive}[self.alternative](t)
             return xp.where(xp.isnan(t) | xp.isnan(raw)[..., None], -np.inf, t)
 
@@ -88,7 +90,7 @@ class PermutationResult(Report):
         """The null distribution, with the observed value and what is at least as extreme."""
         from jboot import plotting
 
-        return plotting.permutations(self._on_host(), ax)
+        return plotting.permutations(self._single(), ax)
 
     def _p_value(self) -> Array:
         xp, shifts, extra = namespace(self._shifts), self._shifts, int(not self.exact)
@@ -126,6 +128,19 @@ class PermutationResult(Report):
         if 0.05 < least < 1:
             doubts += [f"With so few arrangements no p-value can be below {least:.2g}."]
         return tables.page(title, rows, doubts)
+
+
+def _reach(null: Distribution) -> tuple[Array, Array, Array]:
+    """How far the lower tail reaches from the median; that median; and the same for the upper.
+
+    One scale for both sides would hide a fall in a skewed statistic, such as a ratio.
+    """
+    xp, tails = null.xp, np.array([0.005, 0.01, 0.025, 0.05])
+    found = null.quantile(xp.asarray([0.5, *tails, *(1 - tails)]))
+    centre, usual = found[..., :1], 2 * null.standard_error
+    low, high = (abs(found[..., i : i + 4] - centre).mean(axis=-1, keepdims=True) for i in (1, 5))
+    low, high = (xp.where(side > 1e-3 * usual, side, usual) for side in (low, high))
+    return low + (usual == 0), centre, high + (usual == 0)
 
 
 def _running_max(values: Array, axis: int) -> Array:

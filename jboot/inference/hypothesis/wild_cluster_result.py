@@ -92,7 +92,7 @@ class WildClusterResult(Report):
         """The null distribution of t, with the observed value and what is at least as extreme."""
         from jboot import plotting
 
-        return plotting.wild_cluster(self._on_host(), ax)
+        return plotting.wild_cluster(self._single(), ax)
 
     @property
     def _observed(self) -> Array:

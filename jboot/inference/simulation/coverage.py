@@ -32,7 +32,7 @@ class CoverageResult(Report):
     """Each figure is a dict by method, of values with the structure of the statistic's output."""
 
     _truth: Array
-    # Shaped (method, low or high, output, data set).
+    # Less the truth, and shaped (method, low or high, output, data set).
     _limits: Array
     level: float = static()
 
@@ -78,7 +78,7 @@ class CoverageResult(Report):
         """Each method's coverage, with two standard errors either side, against the level."""
         from jboot import plotting
 
-        return plotting.coverage(self._on_host(), ax)
+        return plotting.coverage(self._single(), ax)
 
     def _by_method(self, name: str, part: int) -> dict[str, Any]:
         return dict(zip(self.methods, self._shaped_figure(name, part), strict=True))
@@ -90,13 +90,15 @@ class CoverageResult(Report):
 
     def _figure(self, name: str) -> tuple[Array, Array]:
         """Means over data sets and their standard errors, shaped (method, output)."""
-        xp, truth = namespace(self._limits), self._truth[..., None, :, None]
-        low, high = self._limits[..., 0, :, :], self._limits[..., 1, :, :]
-        tie = 4 * xp.finfo(low.dtype).eps * abs(truth)
+        xp, low, high = (
+            namespace(self._limits),
+            self._limits[..., 0, :, :],
+            self._limits[..., 1, :, :],
+        )
         each = {
-            "coverage": lambda: (low <= truth + tie) & (high >= truth - tie),
-            "below": lambda: high < truth - tie,
-            "above": lambda: low > truth + tie,
+            "coverage": lambda: (low <= 0) & (high >= 0),
+            "below": lambda: high < 0,
+            "above": lambda: low > 0,
             "failed": lambda: xp.isnan(low + high),
             "width": lambda: high - low,
         }[name]().astype(low.dtype)
@@ -178,7 +180,7 @@ def coverage(
             return None
         if not isinstance(data, jax.Array) or data.ndim != 1:
             return None
-        group = min(n_resamples // 8, 256, n_datasets, _MOST_VALUES // max(len(data), n_resamples))
+        group = min(n_resamples // 8, 256, _MOST_VALUES // max(len(data), n_resamples))
         return (
             Columns(group, functools.partial(analyse, statistic=builtin)) if group >= 16 else None
         )
@@ -202,13 +204,20 @@ def coverage(
     def summarise(analysis: Any) -> Array:
         result, others = analysis if is_tracing() else jax.tree.map(np.asarray, analysis)
         xp, replicates = namespace(result._offsets), result._distribution()
-        limits = [
-            xp.stack(others[method], axis=-1)
-            if method in others
-            else result._origin[..., None] + result._limits(tail, method, replicates)
-            for method in methods or result.about.methods
-        ]
-        return xp.stack(limits, axis=-3).swapaxes(-1, -2).astype(result._origin.dtype)
+        true = result.about.layout.broadcast("truth", truth)
+
+        def less_truth(method: str) -> Array:
+            if method in others:
+                origin, offsets = 0 * true, xp.stack(others[method], axis=-1)
+            else:
+                origin, offsets = result._origin, result._limits(tail, method, replicates)
+            # A discrete limit may equal the truth, and rounding must not make that a miss.
+            tie = xp.minimum(8 * replicates.eps * abs(offsets), 1e-3 * abs(xp.diff(offsets)))
+            gaps = (origin - true)[..., None] + offsets
+            return xp.where(abs(gaps) <= tie, 0, gaps)
+
+        limits = xp.stack(list(map(less_truth, methods or result.about.methods)), axis=-3)
+        return limits.swapaxes(-1, -2).astype(result._origin.dtype)
 
     with np.errstate(all="ignore"):
         (first, _), limits = Study(simulate, analyse, summarise, as_columns).run(

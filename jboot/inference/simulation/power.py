@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jboot.core import checks
 from jboot.core.arrays import Array, is_tracing
 from jboot.core.layout import Layout, ravel
-from jboot.core.trees import Value, static
+from jboot.core.trees import Value, flatten, static
 from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference import tables
 from jboot.inference.about import About
@@ -92,8 +94,10 @@ def power(
     def analyse(data: Any, key: Array) -> Any:
         call = function.function
         output = call(data, key=key) if function.has_keyword("key") else call(data, key)
-        p_values = getattr(output, "p_value", getattr(output, "pvalue", output))
-        p_values = p_values() if callable(p_values) else p_values
+        _, leaves, structure = flatten(output, is_leaf=lambda node: _p_value(node) is not node)
+        p_values = structure.unflatten(map(_p_value, leaves))
+        if any(jnp.result_type(p).kind == "b" for p in jax.tree.leaves(p_values)):
+            raise TypeError("test must return the p-value itself, not whether it rejects.")
         return _Flat(ravel(p_values, np.float32), Layout.of(p_values))
 
     first, p_values = Study(
@@ -108,6 +112,11 @@ def power(
     for doubt in () if is_tracing() else result._failures():
         warn(doubt, BootstrapWarning)
     return result
+
+
+def _p_value(output: Any) -> Any:
+    found = getattr(output, "p_value", getattr(output, "pvalue", output))
+    return found() if callable(found) else found
 
 
 class _Flat(Value):

@@ -51,7 +51,7 @@ class Study(NamedTuple):
         if not callable(self.simulate):
             raise TypeError(f"simulate must be a function of a key, not {self.simulate!r}.")
         seed, engine = seed_for(key_words(key), 0), Engine.of(None, batch_size, progress, devices)
-        numbers = range(checks.count("n_datasets", n_datasets))
+        numbers = range(checks.count("n_datasets", n_datasets, least=2))
         if is_tracing():
             kernel = self._kernel(seed, lambda *at: self.summarise(self._analysis(*at)))
             return self._analysis(seed, np.uint32(0)), engine.run(kernel, numbers)
