@@ -24,4 +24,11 @@ def pytest_configure(config):
 
 @pytest.fixture(autouse=True, scope="session")
 def _usual_imports(doctest_namespace):
-    doctest_namespace.update(jboot=jboot, stats=jboot.stats, schemes=jboot.schemes, np=np, jnp=jnp)
+    doctest_namespace.update(
+        jboot=jboot,
+        ensemble=jboot.ensemble,
+        stats=jboot.stats,
+        schemes=jboot.schemes,
+        np=np,
+        jnp=jnp,
+    )

@@ -1,6 +1,7 @@
-"""Measure coverage, test sizes and false alarms, and rewrite the tables in docs/choosing.md."""
+"""Measure coverage, test sizes, false alarms and models' errors, for the tables in the docs."""
 
 import sys
+import types
 import warnings
 
 import jax
@@ -10,7 +11,7 @@ from jax import random
 
 import jboot
 from benchmarks import report
-from jboot import schemes, stats
+from jboot import ensemble, schemes, stats
 
 METHODS = ["percentile", "basic", "normal", "bca", "abc", "calibrated", "studentized"]
 FIVE = [("normal mean", 10), ("exponential mean", 20), ("lognormal mean", 30)]
@@ -217,9 +218,71 @@ def alarm_table():
     return report.table(["Data", "n = 30", "n = 100", "n = 1,000"], rows)
 
 
+def one_tree(tree, x, y, new_x, seed):
+    found = np.asarray(tree.predict(tree.fit(random.key(seed), x, y), new_x))
+    return found if found.ndim == 1 else found.argmax(axis=1)
+
+
+def model_table():
+    from sklearn import datasets, model_selection
+    from sklearn import ensemble as scikit
+
+    def errors(x, y, task, seed):
+        kind, features = ("Regressor", 0.5) if task == "regression" else ("Classifier", "sqrt")
+        x, new_x, y, new_y = model_selection.train_test_split(
+            x, y, test_size=1 / 3, random_state=seed
+        )
+        tree, ours = ensemble.Tree(task), {"key": seed, "task": task}
+        models = [
+            types.SimpleNamespace(predict=lambda new: one_tree(tree, x, y, new, seed)),
+            ensemble.bag(tree, x, y, **ours),
+            ensemble.forest(x, y, **ours),
+            getattr(scikit, f"RandomForest{kind}")(max_features=features, random_state=seed).fit(
+                x, y
+            ),
+            ensemble.boost(x, y, **ours),
+            getattr(scikit, f"GradientBoosting{kind}")(subsample=0.7, random_state=seed).fit(x, y),
+        ]
+        scale = 1 if task == "regression" else 100
+        return [scale * np.mean((model.predict(new_x) - new_y) ** 2) for model in models]
+
+    cases = {
+        "Diabetes": (*datasets.load_diabetes(return_X_y=True), "regression"),
+        "Breast cancer": (*datasets.load_breast_cancer(return_X_y=True), "classification"),
+        "Friedman 1": (*datasets.make_friedman1(1500, noise=1, random_state=0), "regression"),
+    }
+    rows = []
+    for name, case in cases.items():
+        found = np.array([errors(*case, seed) for seed in range(10)])
+        rows.append(
+            [
+                name,
+                *(
+                    " ± ".join(f"{v:.{0 if m > 99 else 2}f}" for v in (m, s))
+                    for m, s in zip(found.mean(0), found.std(0, ddof=1), strict=True)
+                ),
+            ]
+        )
+    heading = [
+        "Data",
+        "One tree",
+        "Bagged",
+        "Forest",
+        "scikit-learn's",
+        "Boosted",
+        "scikit-learn's",
+    ]
+    return report.table(heading, rows)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     jax.config.update("jax_enable_x64", True)
-    tables = {"coverage": coverage_table, "sizes": size_table, "alarms": alarm_table}
+    tables = {
+        "coverage": coverage_table,
+        "sizes": size_table,
+        "alarms": alarm_table,
+        "models": model_table,
+    }
     for name in sys.argv[1:] or tables:
-        report.rewrite("choosing.md", name, tables[name]())
+        report.rewrite("models.md" if name == "models" else "choosing.md", name, tables[name]())

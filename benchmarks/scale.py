@@ -86,7 +86,7 @@ def one_size(method, size):
             x = np.memmap(file.name, "float32", "r")
         calls = {
             "little": lambda: jboot.little_bootstraps(
-                x, stats.mean, key=0, n_subsets=10
+                x, stats.mean, key=0, gamma=0.7, n_subsets=10
             ).interval(),
             "stream": lambda: streamed_mean(n)[0](count),
         }

@@ -1,6 +1,6 @@
 """Fast, exact bootstrap resampling on JAX."""
 
-from jboot import schemes, stats
+from jboot import ensemble, schemes, stats
 from jboot.core.warnings import BootstrapWarning, PerformanceWarning
 from jboot.draws import Stream
 from jboot.inference.abc import abc_interval
@@ -41,6 +41,7 @@ __all__ = [
     "bootstrap",
     "calibrated_interval",
     "coverage",
+    "ensemble",
     "from_sums",
     "host",
     "indices",

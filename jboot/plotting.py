@@ -18,6 +18,7 @@ except ImportError as error:
 
 if TYPE_CHECKING:
     from jboot import CoverageResult, PermutationResult, Result, WildClusterResult
+    from jboot.ensemble import BiasVariance
 
 _MOST_PANELS = 6
 _MOST_LABELS = 40
@@ -110,6 +111,23 @@ def coverage(result: "CoverageResult", ax: Any) -> Any:
     ax = _forest(ax, names, (shares, shares - 2 * errors, shares + 2 * errors), label)
     ax.axvline(result.level, color=_RED, linewidth=1, zorder=0)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def bias_variance(result: "BiasVariance", ax: Any) -> Any:
+    ax, numeric = _axes(ax, 1), np.array(result.labels).dtype.kind in "iuf"
+    x = np.array(result.labels) if numeric else np.arange(len(result.labels))
+    colors, order = {"variance": _RED, "noise": "#999999", "error": _INK}, np.argsort(x)
+    for name, values in result.parts().items():
+        ax.plot(
+            x[order], values[order], "o-", markersize=3, color=colors.get(name, _BLUE), label=name
+        )
+    if not numeric:
+        ax.set_xticks(x, list(map(str, result.labels)), **_PLAIN)
+    elif 0 < 50 * x.min() < x.max():
+        ax.set_xscale("log")
+    ax.set(xlabel="learner", ylabel="squared error", ylim=(0, None))
+    ax.legend(frameon=False, fontsize="small")
     return ax
 
 

@@ -1,5 +1,6 @@
-from benchmarks.jobs import designs, independent, inference, large, statistics
+from benchmarks.jobs import designs, independent, inference, large, models, statistics
 
 
 def all_jobs():
-    return independent.jobs() + designs.jobs() + statistics.jobs() + inference.jobs() + large.jobs()
+    modules = independent, designs, statistics, inference, large, models
+    return [job for module in modules for job in module.jobs()]

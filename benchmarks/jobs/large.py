@@ -25,7 +25,7 @@ def little_mean(n):
 
     def ours(count):
         return jboot.little_bootstraps(
-            x, np.mean, key=0, n_subsets=SUBSETS, n_resamples=count
+            x, np.mean, key=0, gamma=0.7, n_subsets=SUBSETS, n_resamples=count
         ).interval()
 
     return ours, {"NumPy": numpy}

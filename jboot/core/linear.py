@@ -43,12 +43,15 @@ class Basis(NamedTuple):
         return (self.q * self.q).sum(axis=1)
 
 
-def solve_gram(gram: Array, right: Array) -> Array:
+def solve_gram(gram: Array, right: Array, any_scale: bool = False) -> Array:
     """Solve with a positive definite matrix on a scale near 1; NaN if it is singular.
 
-    `right` is a vector or a matrix.
+    `right` is a vector or a matrix. With `any_scale`, the diagonal is first scaled to 1.
     """
     xp = namespace(gram, right)
+    if any_scale:
+        scale = xp.diagonal(gram) ** -0.5
+        return (solve_gram(gram * scale * scale[:, None], (right.T * scale).T).T * scale).T
     tolerance = xp.finfo(gram.dtype).eps ** 0.6 * xp.diagonal(gram).max()
     if xp is np:
         regular = np.isfinite(gram).all() and np.linalg.eigvalsh(gram)[0] > tolerance

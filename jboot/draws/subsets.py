@@ -1,9 +1,13 @@
 """Draws without replacement."""
 
+import functools
+
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
-from jboot.core.arrays import Array, take, x64_enabled
+from jboot.core.arrays import Array, bucket, take, x64_enabled
 from jboot.draws import words
 from jboot.draws.stream import Stream
 
@@ -14,6 +18,22 @@ def shuffled(stream: Stream, n: int) -> Array:
     # A random rotation evens out the rare ties between 32-bit keys.
     rotated = order - stream.child(1).integers(n, 1)
     return jnp.where(rotated < 0, rotated + n, rotated)
+
+
+def permutation(seed: np.ndarray, n: int) -> np.ndarray:
+    """The integers below n in random order, on the host."""
+    return np.argsort(host_words(seed, n), kind="stable")
+
+
+def host_words(seed: np.ndarray, count: int) -> np.ndarray:
+    """The first random words of a stream, as NumPy's uint64."""
+    with jax.enable_x64(True):
+        return np.asarray(_words(seed, bucket(count)))[:count]
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _words(seed: Array, count: int) -> Array:
+    return Stream.from_seed(seed).words(jnp.arange(count, dtype=jnp.uint32))
 
 
 def subset(stream: Stream, n: int, size: int) -> Array:

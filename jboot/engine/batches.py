@@ -37,8 +37,10 @@ def plan(
     if batch_size or count == 1 or batch * kernel.cost > _NEGLIGIBLE_COST:
         batch = min(batch, power_of_two(ceil_div(count, workers)))
     # Cheap kernels all get the same number of batches, so that n does not force a compilation.
-    batches = min(_round_down(_CPU_CALL_COST // (batch * kernel.cost)), max(8192 // batch, 1))
-    batches = min(batches, _round_down(_CACHE_BYTES // (batch * kernel.output)))
+    batches = min(
+        _round_down(_CPU_CALL_COST // (batch * max(kernel.cost, 1))), max(8192 // batch, 1)
+    )
+    batches = min(batches, _round_down(_CACHE_BYTES // (batch * max(kernel.output, 1))))
     return Plan(batch, 1 if count == 1 else batches)
 
 

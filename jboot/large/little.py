@@ -36,7 +36,7 @@ def little_bootstraps(
     statistic: Any,
     *,
     key: Any,
-    gamma: float = 0.7,
+    gamma: float | None = None,
     n_subsets: int | None = None,
     n_resamples: int = 199,
     tolerance: float = 0.015,
@@ -56,6 +56,7 @@ def little_bootstraps(
     Args:
         statistic: A built-in or a `weighted` function, or a dict of these.
         gamma: From 0.6 to 0.9 is usual. Raise it for long tails, rare events or many columns.
+            By default 0.8, falling to 0.7 once subsets have 65,536 rows.
         n_subsets: By default from 10 to 100: enough to meet `tolerance`.
         n_resamples: For each subset.
         tolerance: The Monte Carlo error allowed in each standard error, as a share of it.
@@ -113,12 +114,13 @@ def little_bootstraps(
     return given.answer(result)
 
 
-def _subset_size(sample: Sample, gamma: float) -> int:
-    if not checks.level(gamma, "gamma", 0.7) >= 0.5:
+def _subset_size(sample: Sample, gamma: float | None) -> int:
+    if gamma is not None and not checks.level(gamma, "gamma", 0.7) >= 0.5:
         raise ValueError(f"gamma must be from 0.5 up to 1, and is usually 0.6 to 0.9, not {gamma}.")
     if not 2 <= sample.n <= _MOST_ROWS:
         raise ValueError(f"A sample needs from 2 to {_MOST_ROWS:,} rows, not {sample.n:,}.")
-    if (size := max(round(sample.n**gamma), 2)) > _MOST_IN_A_SUBSET:
+    usual = min(sample.n**0.8, max(sample.n**0.7, 2**16))
+    if (size := max(round(usual if gamma is None else sample.n**gamma), 2)) > _MOST_IN_A_SUBSET:
         raise ValueError(
             f"Subsets would have {size:,} rows, and may have up to {_MOST_IN_A_SUBSET:,}. "
             f"Use gamma={math.floor(100 * math.log(_MOST_IN_A_SUBSET, sample.n)) / 100} or less."

@@ -1,17 +1,15 @@
 """Reading some rows of data that may be far larger than memory, and inflating them to all."""
 
 import dataclasses
-import functools
 import math
 from typing import Any, NoReturn, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jboot.core.arrays import Array, bucket
-from jboot.draws import Stream
+from jboot.core.arrays import Array
 from jboot.draws.counts import Multinomial
+from jboot.draws.subsets import host_words
 from jboot.inputs import Argument, Sample
 from jboot.schemes.sampler import Sampler, stream_of
 
@@ -20,10 +18,9 @@ def distinct_rows(seed: Array, n: int, size: int) -> np.ndarray:
     """The first `size` distinct rows of a run of uniform draws, ascending. n may exceed 2³²."""
     if size > n // 2:
         return np.setdiff1d(np.arange(n), distinct_rows(seed, n, n - size), assume_unique=True)
-    count = bucket(int(-1.05 * n * math.log1p(-size / n)) + 32)
+    count = int(-1.05 * n * math.log1p(-size / n)) + 32
     while True:
-        with jax.enable_x64(True):
-            drawn = np.asarray(_words(seed, count)) % np.uint64(n)
+        drawn = host_words(seed, count) % np.uint64(n)
         # Each round draws only as many as are missing, and so cannot pass the last one needed.
         rows, used = drawn[:0], 0
         while (missing := size - len(rows)) and used + missing <= count:
@@ -68,8 +65,3 @@ class Inflated(Sampler):
             "of weights. For example, write lambda x: x.mean() as "
             "jboot.weighted(lambda x, weights: weights @ x / weights.sum())."
         )
-
-
-@functools.partial(jax.jit, static_argnums=1)
-def _words(seed: Array, count: int) -> Array:
-    return Stream.from_seed(seed).words(jnp.arange(count, dtype=jnp.uint32))

@@ -48,6 +48,11 @@ class Sampler(Value):
         return self.n
 
     @property
+    def most_kept(self) -> int | None:
+        """If every weight is 0 or 1, a bound on how many are 1."""
+        return None
+
+    @property
     def stands_for(self) -> Array:
         """How many of the sample's rows each drawn row represents."""
         return 1.0

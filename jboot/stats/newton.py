@@ -60,7 +60,7 @@ class _Logistic(Fit):
         xp, basis, self.factorises = namespace(x, y), Basis.of(x), x.shape[1]
         # With each row signed by its class, the likelihood is Π sigmoid(margin).
         signed, ones = basis.q * (2 * y - 1)[:, None], xp.ones_like(y)
-        solution = _maximise(Design(signed, None), 0 * ones, ones)
+        solution = maximise(Design(signed, None), 0 * ones, ones)
         if not is_traced(solution) and np.isnan(solution).any():
             raise ValueError(
                 "X separates the two classes, so logistic regression has no finite fit. Drop the "
@@ -105,8 +105,14 @@ class _Search(NamedTuple):
     largest_shift: Array
 
 
-def _maximise(design: Design, margins: Array, weights: Array, differentiable: bool = True) -> Array:
-    """The c that maximises Σ w log sigmoid(margins + z c); NaN if there is none."""
+def maximise(
+    design: Design,
+    margins: Array,
+    weights: Array,
+    differentiable: bool = True,
+    penalty: Array | None = None,
+) -> Array:
+    """The c that maximises Σ w log sigmoid(margins + z c) − Σ penalty c²/2, or else NaN."""
     xp = namespace(design.z, margins, weights)
     still, start, counts = jax.tree.map(constant, (design, margins, weights))
     # Each step doubles the digits, so one this small leaves an error near eps ** 0.6.
@@ -117,7 +123,7 @@ def _maximise(design: Design, margins: Array, weights: Array, differentiable: bo
 
     def advance(search: _Search) -> _Search:
         here = start + matmul(still.z, search.point)
-        move = _newton(still, here, counts)
+        move = _newton(still, here, counts, penalty, search.point)
         share = _safe_share(counts, here, matmul(still.z, move))
         return _Search(search.steps + 1, search.point + share * move, xp.abs(move * reach).sum())
 
@@ -132,14 +138,22 @@ def _maximise(design: Design, margins: Array, weights: Array, differentiable: bo
     # At the maximum, the derivative of one Newton step is that of the maximum itself.
     solution = search.point
     if differentiable:
-        solution += _newton(design, margins + matmul(design.z, solution), weights)
+        solution += _newton(
+            design, margins + matmul(design.z, solution), weights, penalty, solution
+        )
     return xp.where(search.steps < _MOST_STEPS, solution, np.nan)
 
 
-def _newton(design: Design, margins: Array, weights: Array) -> Array:
+def _newton(
+    design: Design, margins: Array, weights: Array, penalty: Array | None, point: Array
+) -> Array:
     miss = stored(_miss(margins))
     pull = stored(weights * miss)
-    return solve_gram(design.gram(stored(pull * (1 - miss))), matmul(pull, design.z))
+    curvature, slope = design.gram(stored(pull * (1 - miss))), matmul(pull, design.z)
+    if penalty is None:
+        return solve_gram(curvature, slope)
+    curvature += namespace(penalty).diag(penalty)
+    return solve_gram(curvature, slope - penalty * point, any_scale=True)
 
 
 def _safe_share(weights: Array, margins: Array, shift: Array) -> Array:
@@ -166,7 +180,7 @@ def _linearised(
     design: Design, margins: Array, to_offsets: Array, weights: Array
 ) -> tuple[Array, Array]:
     weights = weights.astype(margins.dtype)
-    solution = _maximise(design, margins, weights)
+    solution = maximise(design, margins, weights)
     miss = stored(_miss(margins + matmul(design.z, solution)))
     information = design.gram(stored(weights * miss * (1 - miss)))
     return matmul(to_offsets, solution), score_slopes(information, design.z, miss, to_offsets)
@@ -181,7 +195,7 @@ class _FromWeights(Value):
     def __call__(self, weights: Array) -> Array:
         weights = weights.astype(self.margins.dtype)
         return matmul(
-            self.to_offsets, _maximise(self.design, self.margins, weights, self.differentiable)
+            self.to_offsets, maximise(self.design, self.margins, weights, self.differentiable)
         )
 
 
