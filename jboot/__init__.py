@@ -15,7 +15,8 @@ from jboot.inference.inspection import indices, resamples, weights
 from jboot.inference.intervals import Interval
 from jboot.inference.jackknife import JackknifeResult, jackknife
 from jboot.inference.result import Result
-from jboot.inference.simulation.coverage import CoverageResult, coverage
+from jboot.inference.simulation.coverage import coverage
+from jboot.inference.simulation.coverage_result import CoverageResult
 from jboot.inference.simulation.power import PowerResult, power
 from jboot.large.little import little_bootstraps
 from jboot.large.little_result import LittleResult

@@ -184,6 +184,7 @@ def jobs():
         for way, through in ways.items() if on_cpu else [("inside jit", jitted)]:
             listed.append(Job(f"{name}, {way}", *SMALL, functools.partial(build, through=through)))
     listed.append(Job("mean", 10**6, 10_000, mean))
+    listed += [Job("mean", 10**7, 999, mean, 4)] * on_cpu
     listed.append(Job("JAX function: std ÷ mean", 10**6, 10_000, smooth_function))
     if not on_cpu:
         # Starting a process on a GPU is slow, and the whole run should take minutes.

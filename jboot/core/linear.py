@@ -43,16 +43,14 @@ class Basis(NamedTuple):
         return (self.q * self.q).sum(axis=1)
 
 
-def solve_gram(gram: Array, right: Array, any_scale: bool = False) -> Array:
+def solve_gram(gram: Array, right: Array, least_pivot: float | None = None) -> Array:
     """Solve with a positive definite matrix on a scale near 1; NaN if it is singular.
 
-    `right` is a vector or a matrix. With `any_scale`, the diagonal is first scaled to 1.
+    `right` is a vector or a matrix.
     """
     xp = namespace(gram, right)
-    if any_scale:
-        scale = xp.diagonal(gram) ** -0.5
-        return (solve_gram(gram * scale * scale[:, None], (right.T * scale).T).T * scale).T
-    tolerance = xp.finfo(gram.dtype).eps ** 0.6 * xp.diagonal(gram).max()
+    share = xp.finfo(gram.dtype).eps ** 0.6 if least_pivot is None else least_pivot
+    tolerance = share * xp.diagonal(gram).max()
     if xp is np:
         regular = np.isfinite(gram).all() and np.linalg.eigvalsh(gram)[0] > tolerance
         return np.linalg.solve(gram, right) if regular else np.full_like(right, np.nan)
@@ -65,3 +63,11 @@ def solve_gram(gram: Array, right: Array, any_scale: bool = False) -> Array:
     return xp.where(
         (xp.diagonal(lower) ** 2 > tolerance).all(), solution.reshape(right.shape), np.nan
     )
+
+
+def solve_penalised(gram: Array, right: Array) -> Array:
+    """The same on any scale. A trace of penalty stands in for one lost in rounding."""
+    xp, diagonal = namespace(gram, right), gram.diagonal()
+    scale = xp.where(diagonal > 0, diagonal, 1) ** -0.5
+    trace = 8 * len(gram) * xp.finfo(gram.dtype).eps * xp.eye(len(gram), dtype=gram.dtype)
+    return (solve_gram(gram * scale * scale[:, None] + trace, (right.T * scale).T, 0).T * scale).T

@@ -71,6 +71,13 @@ class Traced(Value):
         outputs = jax.core.eval_jaxpr(self.program.jaxpr, self.typed_constants, *leaves)
         return self.program.outputs.unflatten(outputs)
 
+    def is_like(self, other: "Traced") -> bool:
+        """Whether two traces outside any other hold the same numbers, as they do if pure."""
+        ours, theirs = (
+            freeze([*each.constants, *_literals(each.program)]) for each in (self, other)
+        )
+        return ours == theirs
+
     @property
     def typed_constants(self) -> list[Array]:
         """Keys travel as their bits, since NumPy cannot hold them."""
@@ -93,6 +100,11 @@ def trace(function: Callable[..., Any], *examples: Any) -> Traced:
     if not is_tracing():
         program = _first_of_its_kind((_describe(closed.jaxpr), program.outputs), _Ignored(program))
     return Traced([jax.random.key_data(c) if _is_key(c) else c for c in closed.consts], program)
+
+
+def _literals(program: Program) -> list[Any]:
+    operands = (atom for eqn in program.equations() for atom in eqn.invars)
+    return [np.asarray(atom.val) for atom in operands if isinstance(atom, Literal)]
 
 
 def _is_key(array: Any) -> bool:
@@ -139,7 +151,7 @@ def _describe(jaxpr: Any) -> tuple[Any, ...]:
         )
         for eqn in jaxpr.eqns
     )
-    return inputs, steps, tuple(map(name, jaxpr.outvars))
+    return len(jaxpr.constvars), inputs, steps, tuple(map(name, jaxpr.outvars))
 
 
 def freeze(value: Any) -> Hashable:

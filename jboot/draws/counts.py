@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import jax.numpy as jnp
@@ -27,21 +28,66 @@ def unit_poisson(bits: Array) -> Array:
     return sum((bits >= threshold).astype(jnp.int32) for threshold in _THRESHOLDS)
 
 
+class Poisson(Value):
+    """Walker's alias table for a Poisson law, over the counts from `least`."""
+
+    table: Array
+    least: Array
+
+    @classmethod
+    def of(cls, rate: float, like: float = 0) -> Self:
+        """The table is at least as long as that for the rate `like`."""
+        size = power_of_two(max(int(16 * math.sqrt(max(rate, like))) + 32, 256))
+        table, least = _alias_table(rate, size)
+        return cls(table, np.int32(least))
+
+    @property
+    def largest(self) -> int:
+        return int(self.least + np.flatnonzero(self.table >= len(self.table)).max(initial=0))
+
+    def draw(self, stream: Stream, count: int) -> Array:
+        bits, mask = (
+            words.high(stream.words(jnp.arange(count, dtype=jnp.uint32))),
+            np.uint32(len(self.table) - 1),
+        )
+        entry = take(self.table, (bits & mask).astype(jnp.int32))
+        return self.least + (jnp.where((bits | mask) < (entry & ~mask), bits, entry) & mask).astype(
+            jnp.int32
+        )
+
+
+def just_under(n: int) -> tuple[float, int]:
+    """The share of n for a Poisson total to aim at, and the most by which it may fall short."""
+    margin = _MARGIN * math.sqrt(n)
+    return max(1 - margin / n, 0.5), int(2 * margin) + 1
+
+
+def until_just_under(attempt: Callable[[Stream], Any], stream: Stream, most: Array) -> Any:
+    """The first attempt, (counts, shortfall), that falls short by 0 to `most`.
+
+    Only the total is judged, so given it the counts are still multinomial.
+    """
+
+    def again(state: Any) -> Any:
+        return state[0] + 1, *attempt(stream.child(state[0]))
+
+    first = again((np.uint32(1),))
+    return lax.while_loop(lambda state: (state[2] < 0) | (state[2] > most), again, first)[1:]
+
+
 class Multinomial(Value):
     """How many of n uniform draws fall in each cell, at a cost that follows the cells and not n.
 
     Given their total, independent Poisson counts are multinomial. So counts with a total just
-    under n are topped up by single draws; any other total is drawn again.
+    under n are topped up by single draws.
 
     Attributes:
-        table: Walker's alias table for the Poisson law, which starts at `least`.
         mode: A typical count. Sums of the excess over it stay within 32 bits.
         shortfall: n less that count in every cell.
     """
 
     cells: Array
-    table: Array
-    least: Array
+    law: Poisson
     mode: Array
     shortfall: Array
     most_added: int = static()
@@ -49,53 +95,33 @@ class Multinomial(Value):
 
     @classmethod
     def of(cls, n: int, cells: int) -> Self:
-        margin = _MARGIN * math.sqrt(n)
-        rate = max(n - margin, n / 2) / cells
-        (table, least), mode = _alias_table(rate), round(rate)
-        numbers = np.array([least, mode, n - cells * mode], np.int32)
-        return cls(
-            np.int32(cells),
-            table,
-            numbers[0],
-            numbers[1],
-            numbers[2],
-            bucket(int(2 * margin) + 1),
-            lanes_for(cells),
-        )
+        share, most = just_under(n)
+        law, mode = Poisson.of(share * n / cells), round(share * n / cells)
+        shortfall = np.int32(n - cells * mode)
+        return cls(np.int32(cells), law, np.int32(mode), shortfall, bucket(most), lanes_for(cells))
 
     def draw(self, stream: Stream, room: int) -> Array:
         """`room` counts, which are zero past the last cell."""
-        real, mask = jnp.arange(room, dtype=jnp.int32) < self.cells, np.uint32(len(self.table) - 1)
+        real = jnp.arange(room, dtype=jnp.int32) < self.cells
 
-        def attempt(number: Array) -> tuple[Array, Array, Array]:
-            bits = words.high(stream.child(number).words(jnp.arange(room, dtype=jnp.uint32)))
-            entry = take(self.table, (bits & mask).astype(jnp.int32))
-            slot = (jnp.where((bits | mask) < (entry & ~mask), bits, entry) & mask).astype(
-                jnp.int32
-            )
-            excess = stored(jnp.where(real, slot + (self.least - self.mode), 0))
-            return number + 1, excess, self.shortfall - excess.sum(dtype=jnp.int32)
+        def attempt(stream: Stream) -> tuple[Array, Array]:
+            excess = stored(jnp.where(real, self.law.draw(stream, room) - self.mode, 0))
+            return excess, self.shortfall - excess.sum(dtype=jnp.int32)
 
-        def rejected(state: Any) -> Array:
-            return (state[2] < 0) | (state[2] > self.most_added)
-
-        _, excess, missing = lax.while_loop(
-            rejected, lambda s: attempt(s[0]), attempt(np.uint32(1))
-        )
+        excess, missing = until_just_under(attempt, stream, self.most_added)
         places = jnp.arange(self.most_added, dtype=jnp.int32)
         added = stream.child(0).integers_at(places, self.cells, self.lanes)
         return real * self.mode + excess + tally(jnp.where(places < missing, added, room), room)
 
 
 @functools.lru_cache(maxsize=32)
-def _alias_table(rate: float) -> tuple[np.ndarray, int]:
+def _alias_table(rate: float, size: int) -> tuple[np.ndarray, int]:
     """Each entry is a threshold in its high bits, and an alias in its low ones.
 
     Every probability is right to about 2⁻³².
     """
-    size = power_of_two(max(int(16 * math.sqrt(rate)) + 32, 256))
     least, full = max(int(rate) - size // 2, 0), 2**32 // size
-    logs = np.append(0, np.cumsum(np.log(rate / np.arange(least + 1, least + size))))
+    logs = np.append(0, np.cumsum(np.log(max(rate, 1e-300) / np.arange(least + 1, least + size))))
     cdf = np.cumsum(np.exp(logs - logs.max()))
     mass = np.diff(np.round(2**32 * cdf / cdf[-1]), prepend=0).astype(np.int64).tolist()
     table = list(range(size))

@@ -71,6 +71,16 @@ def low(word: Word) -> Array:
     return word.low if isinstance(word, Halves) else word.astype(jnp.uint32)
 
 
+def field(word: Word, start: int, bits: int) -> Array:
+    """That many bits, from the start-th lowest up, as an int32."""
+    shifted = (
+        high(word) >> (start - 32)
+        if start >= 32 and isinstance(word, Halves)
+        else low(word >> start if start else word)
+    )
+    return (shifted & (2**bits - 1)).astype(jnp.int32)
+
+
 def scale(word: Word, n: Array) -> tuple[Array, Word]:
     """Read a word as a fraction and multiply it by n: the whole part, and the fraction left."""
     bottom = widen(low(word)) * widen(n)

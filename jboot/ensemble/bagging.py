@@ -12,8 +12,8 @@ from jboot.core import checks
 from jboot.draws import seed_for
 from jboot.draws.subsets import permutation
 from jboot.engine import Engine
+from jboot.ensemble.choose import FITTERS, fitter_for, task_of
 from jboot.ensemble.fitters import Fitter
-from jboot.ensemble.hosted import FITTERS, fitter_for, task_of
 from jboot.ensemble.learners import one_hot
 from jboot.ensemble.problem import Problem, checked_features
 from jboot.ensemble.trials import OutOfBag, like_targets, trials
@@ -159,8 +159,8 @@ class Bag:
             )
             for found in self._each(X)
         )
-        if self.classes is not None and np.isnan(total).any():
-            raise ValueError("Some members predict NaN. If columns are dependent, add a penalty.")
+        if np.isnan(total).any():
+            raise ValueError("Some members predict NaN. member_predictions shows which.")
         return total / self.n_members
 
     def _answer(self, X: Any, values: np.ndarray) -> Any:
@@ -211,7 +211,7 @@ def bag(
     problem = Problem.of(
         X, y, task_of(learner, task), loss, key, scheme, count, batch_size, progress, devices
     )
-    sampler = problem.job.bind()[0].sampler
+    sampler = problem.sampler()
     fitter = fitter_for(learner, problem, sampler)
     members = fitter.fit(problem, sampler, range(count))
     return Bag(members, count, problem.classes, form_of(problem.X), fitter, (problem, sampler))
@@ -223,9 +223,7 @@ def load_bag(saved: dict[str, Any]) -> Bag:
         raise ValueError("This bag was saved by a newer jboot. Upgrade jboot to load it.")
     (dtype, x64), classes, tally = saved["precision"], saved["bag"]["classes"], OutOfBag()
     settings = Precision(np.dtype(dtype), x64, on_host=True), Engine.of(None, None, None)
-    fitter = FITTERS[saved["fitter"]](
-        saved["learner"], 0 if classes is None else len(classes), *settings
-    )
+    fitter = FITTERS[saved["fitter"]](saved["learner"], classes, *settings)
     loaded = Bag(**saved["bag"], _fitter=fitter)
     tally.total, tally.count, error = saved["out_of_bag"]
     loaded._out_of_bag = {"tally": tally, "predictions": tally.mean, "error": error}

@@ -9,7 +9,7 @@ import numpy as np
 
 from jboot.core import checks
 from jboot.ensemble.bagging import bag
-from jboot.ensemble.hosted import fitter_for, task_of
+from jboot.ensemble.choose import fitter_for, task_of
 from jboot.ensemble.problem import Problem
 from jboot.ensemble.trials import OutOfBag, trials
 from jboot.inference import tables
@@ -97,7 +97,7 @@ def bias_variance(
 
 def _by_bootstrap(learner: Any, X: Any, y: Any, key: Any, count: int) -> list[float]:
     problem = Problem.of(X, y, "regression", None, key, None, count)
-    sampler, misses, squares = problem.job.bind()[0].sampler, OutOfBag(), OutOfBag()
+    sampler, misses, squares = problem.sampler(), OutOfBag(), OutOfBag()
     for weights, found in trials(fitter_for(learner, problem, sampler), problem, sampler, count):
         misses.add(weights, found - problem.y)
         squares.add(weights, (found - problem.y) ** 2)
@@ -112,7 +112,7 @@ def _by_simulation(
     learner: Any, X: Any, simulate: Any, truth: Any, key: Any, count: int
 ) -> list[float]:
     first, again = (tuple(simulate(jax.random.key(0))) for _ in range(2))
-    if not all(map(np.array_equal, first, again)):
+    if not all(map(np.array_equal, *map(jax.tree.leaves, (first, again)))):
         raise ValueError("simulate gives different data for the same key. Draw with jax.random.")
     scheme = Parametric(lambda key, *_: tuple(simulate(key)))
     model = bag(learner, *first, key=key, n_members=count, scheme=scheme)

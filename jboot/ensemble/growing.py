@@ -53,12 +53,18 @@ class Splits(NamedTuple):
 
 
 class _Level(NamedTuple):
-    """`order` and `node` are by place. The first `active` places hold rows, and the rest filler."""
+    """`order`, `node` and `depth` are by place. The first `active` places hold rows.
 
-    depth: Array
+    Attributes:
+        idle: How many levels in a row have split nothing.
+    """
+
+    number: Array
+    idle: Array
     active: Array
     order: Array
     node: Array
+    depth: Array
     n_nodes: Array
     splits: Splits
     leaf_of_row: Array
@@ -105,20 +111,25 @@ def _grow(stream: Stream, x: Sorted, targets: Array, weights: Array, limits: Lim
     zeros = jnp.zeros(room, jnp.int32)
     splits, nodes = Splits(zeros, jnp.zeros(room, x.columns.dtype), zeros), jnp.zeros(n, jnp.int32)
     active = (weights > 0).sum(dtype=jnp.int32)
-    level = _Level(jnp.int32(0), active, order, nodes, jnp.int32(1), splits, nodes)
+    level = _Level(
+        jnp.int32(0), jnp.int32(0), active, order, nodes, nodes, jnp.int32(1), splits, nodes
+    )
 
     sizes = [
         int(n * s) for s in _STAGES if s == 1 or (n * s >= _SMALLEST_STAGE and not limits.depth)
     ]
 
     def goes_on(fewest: int, level: _Level) -> Array:
-        return (level.active > fewest) & (level.depth < (limits.depth or 2**30))
+        # By then every feature has been tried, so what is left differs only in NaN or signed zeros.
+        return (level.active > fewest) & (level.idle < 40 * len(x.columns) // limits.features)
 
     for size, smaller in zip(sizes, [*sizes[1:], 0], strict=True):
         level = lax.while_loop(
             functools.partial(goes_on, smaller),
             functools.partial(_split, stream, x.columns, terms, names, limits),
-            level._replace(order=level.order[:, :size], node=level.node[:size]),
+            level._replace(
+                order=level.order[:, :size], node=level.node[:size], depth=level.depth[:size]
+            ),
         )
     return level.splits, level.leaf_of_row
 
@@ -136,7 +147,7 @@ def _split(
     mixed = stored(live & (_gathered(changes, end - 1) > _gathered(changes, start)).all(axis=0))
 
     # Each node tries a run of features from this level's shuffle, beginning anywhere in it.
-    stream = stream.child(level.depth)
+    stream = stream.child(level.number)
     shuffle = jnp.argsort(words.high(stream.child(0).words(jnp.arange(p)))).astype(jnp.int32)
     first = stored(stream.child(1).integers_at(level.node, p, 1))
     runs = stored(jnp.concatenate([shuffle, shuffle]))
@@ -163,17 +174,25 @@ def _split(
     splits = Splits(*(_put(old, target, new) for old, new in zip(level.splits, found, strict=True)))
 
     # If the features tried were all constant, the node waits for the next level's.
-    waits = mixed & (limits.features < p and limits.least_weight <= 1)
+    waits = mixed & (most == -1) & (limits.features < p)
     side = stored(jnp.where(parts, (place > cut).astype(jnp.int8), jnp.where(waits, _LEFT, _DONE)))
     node = stored(jnp.where(parts, left + side, level.node))
+    if limits.depth:
+        side = stored(jnp.where(level.depth + parts < limits.depth, side, _DONE))
     moved = stored(jnp.where(live, take(rows.ravel(), tried), n))
     goes_left = _put(jnp.zeros(n, bool), moved, side == _LEFT)
     done = side == _DONE
+
+    def carried(values: Array) -> Array:
+        return _partitioned(values[None], (side == _LEFT)[None], done)[0]
+
     return _Level(
-        level.depth + 1,
+        level.number + 1,
+        jnp.where(at_cut.any(), 0, level.idle + 1),
         (~done).sum(dtype=jnp.int32),
         _partitioned(order, take(goes_left, order) & ~done, done),
-        _partitioned(node[None], (side == _LEFT)[None], done)[0],
+        carried(node),
+        carried(level.depth + parts) if limits.depth else level.depth,
         level.n_nodes + 2 * at_cut.sum(dtype=jnp.int32),
         splits,
         _put(level.leaf_of_row, moved, node),
@@ -181,7 +200,10 @@ def _split(
 
 
 def _gains(terms: Array, rows: Array, live: Array, start: Array, end: Array, least: float) -> Array:
-    """The fall in squared error from parting each node after each place, for each feature tried."""
+    """The fall in squared error from parting each node after each place, for each feature tried.
+
+    It is −½ where a side would be too light.
+    """
     sums = [running_total(jnp.where(live, take(term, rows), 0), term.dtype) for term in terms]
     before = stored([jnp.where(start > 0, take(s[0], jnp.maximum(start - 1, 0)), 0) for s in sums])
     whole = stored([take(s[0], end - 1) - b for s, b in zip(sums, before, strict=True)])
@@ -190,7 +212,7 @@ def _gains(terms: Array, rows: Array, live: Array, start: Array, end: Array, lea
     right = whole[0] - left
     excess = sum((total - left * mean) ** 2 for total, mean in zip(totals, means, strict=True))
     gains = jnp.where(left * right > 0, excess / (left * right), 0)
-    return gains if least <= 1 else jnp.where(jnp.minimum(left, right) > least - 1e-6, gains, -1)
+    return gains if least <= 1 else jnp.where(jnp.minimum(left, right) > least - 1e-6, gains, -0.5)
 
 
 def _best(gains: Array) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Learners that Python runs: scikit-learn's, and functions that JAX cannot trace."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,26 +10,21 @@ from jax.tree_util import Partial
 
 from jboot.core.arrays import Array
 from jboot.core.kernel import Kernel
-from jboot.core.warnings import PerformanceWarning, warn
 from jboot.draws import seed_for
-from jboot.engine import Engine
-from jboot.ensemble.fitters import CompiledFitter, Fitter, key_of, rows_shown
-from jboot.ensemble.learners import Learner, OwnLearner, one_hot
+from jboot.ensemble.fitters import Fitter, key_of, rows_shown
 from jboot.ensemble.problem import Problem, as_array
-from jboot.inputs import Argument, Precision
+from jboot.inputs import Argument
 from jboot.schemes.sampler import Sampler
-from jboot.stats.functions import Function
 
 
 class HostFitter(Fitter):
     """Members are a list."""
 
     def fit(self, problem: Problem, sampler: Sampler, numbers: range) -> list[Any]:
-        sample, members = problem.job.data.samples[0].without_label_columns(), []
-        arrays = sample.arrays if sampler.changes_values else []
+        data, members = problem.data, []
+        arrays = data.samples[0].arrays if sampler.changes_values else []
         call = Partial(_draw, sampler, seed_for(problem.job.key, 1), arrays)
         size = 32 * sampler.n + sum(array.nbytes for array in arrays)
-        data = problem.job.data.with_samples([sample])
 
         def each(drawn: Any) -> Iterator[np.ndarray]:
             for key, rows, weights, *values in zip(*jax.tree.leaves(drawn), strict=True):
@@ -45,14 +41,18 @@ class HostFitter(Fitter):
         held = X.for_host(np.arange(X.n))
         with self.precision.context():
             found = [np.asarray(self.predict_one(members[i], held), float) for i in numbers]
-        return np.stack([self.as_scores(each, X.n) for each in found])
+        return self.checked(np.stack([self.as_scores(each, X.n) for each in found]))
 
     def rows_for(self, rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, Any]:
         return rows, weights.astype(self.precision.dtype)
 
     def fit_one(self, key: Array, X: Any, y: np.ndarray, weights: Any) -> Any:
         key = jax.random.wrap_key_data(key, impl="threefry2x32")
-        return self.learner.fit(key, self._array(X), y, weights)
+        y = y if self.n_classes else y.astype(self.precision.dtype)
+        if (parameters := self.learner.fit(key, self._array(X), y, weights)) is None:
+            raise TypeError("fit must return its parameters, which are passed to predict.")
+        # It may return the same object each time, and so the fit that saw this fold's rows.
+        return copy.deepcopy(parameters)
 
     def predict_one(self, member: Any, X: Any) -> Any:
         return self.learner.predict(member, self._array(X))
@@ -79,66 +79,17 @@ class ScikitFitter(HostFitter):
             n for n, v in model.get_params().items() if n.endswith("random_state") and v is None
         ]
         model.set_params(**dict.fromkeys(unset, int(key[0])))
+        y = y if self.classes is None else self.classes[y]
         return model.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
 
     def predict_one(self, member: Any, X: Any) -> Any:
         if isinstance(member, int):
             return np.full(Argument.of(X).n, member)
-        if self.n_classes and hasattr(member, "predict_proba"):
-            return member.predict_proba(X) @ one_hot(member.classes_, self.n_classes)
-        return member.predict(X)
-
-
-FITTERS = {"compiled": CompiledFitter, "host": HostFitter, "scikit-learn": ScikitFitter}
-
-
-def task_of(learner: Any, task: str | None) -> str:
-    """Regression, unless the learner or the user says otherwise."""
-    own = getattr(learner, "task", None)
-    if hasattr(learner, "get_params"):
-        from sklearn.base import is_classifier
-
-        own = "classification" if is_classifier(learner) else "regression"
-    if own and task and own != str(task).lower():
-        raise ValueError(f"{learner!r} is for {own}, so it cannot take task={task!r}.")
-    return own or task or "regression"
-
-
-def fitter_for(learner: Any, problem: Problem, sampler: Sampler) -> Fitter:
-    job = problem.job
-    settings: tuple[int, Precision, Engine] = (
-        0 if problem.classes is None else len(problem.classes),
-        job.data.precision,
-        job.engine,
-    )
-    if isinstance(learner, type):
-        raise TypeError(f"The learner must be an instance, such as {learner.__name__}().")
-    if hasattr(learner, "get_params"):
-        return ScikitFitter(learner, *settings)
-    learner = Learner(*learner) if type(learner) is tuple and len(learner) == 2 else learner
-    if not all(callable(getattr(learner, name, None)) for name in Learner._fields):
-        raise TypeError(
-            "A learner is a pair of functions, fit(key, X, y, weights) and predict(parameters, X); "
-            f"one of jboot's, such as Ridge(); or a scikit-learn estimator. It is not {learner!r}."
-        )
-    if any(isinstance(f, Function) and f.on_host for f in (learner.fit, learner.predict)):
-        return HostFitter(learner, *settings)
-    compiled = CompiledFitter(learner, *settings)
-    try:
-        compiled.trace_fit(problem, sampler)
-    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError, TypeError) as error:
-        if isinstance(learner, OwnLearner):
-            raise
-        host = HostFitter(learner, *settings)
-        # A fault in the learner itself surfaces here.
-        host.predict(host.fit(problem, sampler, range(1)), range(1), problem.X)
-        warn(
-            f"JAX cannot trace this learner ({type(error).__name__}), so it runs in Python. To "
-            "keep it there without this notice, wrap its fit in jboot.host.",
-            PerformanceWarning,
-        )
-        return host
-    return compiled
+        if self.classes is None:
+            return member.predict(X)
+        if hasattr(member, "predict_proba"):
+            return member.predict_proba(X) @ (member.classes_[:, None] == self.classes)
+        return member.predict(X)[:, None] == self.classes
 
 
 def _draw(sampler: Sampler, seed: Array, arrays: list[Array], replicate: Array) -> list[Array]:

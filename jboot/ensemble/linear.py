@@ -7,14 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jboot.core.arrays import Array, matmul, namespace
-from jboot.core.linear import solve_gram
+from jboot.core.linear import solve_penalised
 from jboot.ensemble.learners import OwnLearner, as_columns, check_within
 from jboot.stats.least_squares import Design
 from jboot.stats.newton import maximise
+from jboot.stats.sums import centred
 
 
 class _Features(NamedTuple):
-    """A column of ones and then X, centred and scaled. Neither choice changes a fit.
+    """A column of ones and then X, centred where no outlier can pull it, and scaled.
 
     Attributes:
         to_raw: Turns coefficients of z into the intercept and those of X.
@@ -27,7 +28,7 @@ class _Features(NamedTuple):
 
     @classmethod
     def of(cls, x: Array) -> "_Features":
-        xp, (n, p), centre = namespace(x), x.shape, x.mean(axis=0)
+        xp, (n, p), centre = namespace(x), x.shape, centred(x)[1]
         # The best coefficients lie in the span of the rows.
         axes = xp.linalg.qr((x - centre).T)[0] if p > n else xp.eye(p, dtype=x.dtype)
         z = matmul(x - centre, axes) if p > n else x - centre
@@ -69,7 +70,7 @@ class Ridge(_Linear):
     task: ClassVar = "regression"
 
     def prepare(self, X: Array, y: Array) -> Any:
-        features, centre = _Features.of(X), y.mean(axis=0)
+        features, centre = _Features.of(X), centred(y)[1]
         with_y = features.z[:, :, None] * as_columns(y - centre)[:, None, :]
         return features, Design.of(features.z), as_columns(with_y), centre
 
@@ -77,7 +78,7 @@ class Ridge(_Linear):
         features, design, with_y, centre = prepared
         gram = design.gram(weights) + jnp.diag(self.alpha * features.penalty)
         right = matmul(weights, with_y).reshape(len(gram), *jnp.shape(centre))
-        return self._parameters(features, solve_gram(gram, right, any_scale=True).at[0].add(centre))
+        return self._parameters(features, solve_penalised(gram, right).at[0].add(centre))
 
 
 class Logistic(_Linear):

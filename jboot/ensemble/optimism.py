@@ -8,7 +8,7 @@ import numpy as np
 from jboot.core import checks
 from jboot.draws import seed_for
 from jboot.draws.subsets import permutation
-from jboot.ensemble.hosted import fitter_for, task_of
+from jboot.ensemble.choose import fitter_for, task_of
 from jboot.ensemble.problem import Problem
 from jboot.ensemble.trials import OutOfBag, trials
 from jboot.inference import tables
@@ -76,7 +76,7 @@ def prediction_error(
     problem = Problem.of(
         X, y, task_of(learner, task), loss, key, scheme, count, batch_size, progress, devices
     )
-    sampler, tally, optimism = problem.job.bind()[0].sampler, OutOfBag(), 0.0
+    sampler, tally, optimism = problem.sampler(), OutOfBag(), 0.0
     fitter = fitter_for(learner, problem, sampler)
     for weights, found in trials(fitter, problem, sampler, count):
         losses = problem.losses(found)

@@ -1,6 +1,7 @@
 """The door for models: checked features, targets and losses."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,11 +11,11 @@ from jboot.core import checks
 from jboot.core.arrays import Array, is_tracing
 from jboot.ensemble.learners import TASKS, one_hot
 from jboot.inference.job import Job
-from jboot.inputs import Argument, Sample
-from jboot.inputs.holders import Holder
+from jboot.inputs import Argument, Data, Sample
 from jboot.inputs.labels import Labels
 from jboot.inputs.pooling import form_of
-from jboot.schemes import Scheme
+from jboot.schemes import Parametric, Scheme
+from jboot.schemes.sampler import Sampler
 
 # (targets, predictions with any leading axes) → a loss for each row
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -76,19 +77,18 @@ class Problem:
             )
         (column,) = targets.columns
         if checks.choice("task", task, TASKS) == "classification":
-            labels = Labels.of(column.values)
+            labels = Labels.of(column.values.ravel() if column.width == 1 else column.values)
             y, classes = labels.codes, np.array(labels.values)
-            if len(classes) < 2 or (classes.dtype.kind == "f" and (classes % 1).any()):
-                raise ValueError(f"y must hold two or more classes, not {classes[:3].tolist()}….")
+            measured = classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > 20
+            if len(classes) < 2 or measured:
+                raise ValueError(
+                    f"y must hold two or more classes, but it has {len(classes):,} distinct "
+                    f"value(s), such as {labels.values[0]!r}."
+                )
         elif not column.is_numeric or np.isinf(column.values).any():
             raise ValueError('y must hold finite numbers. For classes, pass task="classification".')
         else:
-            whole = column.values.dtype.kind != "f"
-            y = column.values.astype(
-                np.result_type(np.float32, *Sample([features]).arrays)
-                if whole
-                else column.values.dtype
-            )
+            y = column.values
         job = Job.of((X, y), None, key, scheme, range(count), True, "raise", *options)
         if callable(loss):
             return cls(job, classes, _each_member(loss, classes), getattr(loss, "__name__", "loss"))
@@ -96,14 +96,32 @@ class Problem:
         name = next(iter(named)) if loss is None else checks.choice("loss", loss, named)
         return cls(job, classes, named[name], name)
 
-    @property
-    def X(self) -> Argument:
-        """Without any columns that hold a scheme's labels."""
-        return self.job.data.samples[0].without_label_columns().arguments[0]
+    @functools.cached_property
+    def data(self) -> Data:
+        """Without columns of labels, apart from strata that are numbers: those are features too."""
+        (sample,) = self.job.data.samples
+        numeric = {column.name for column in sample.columns if column.is_numeric}
+        named = [(role, each.column) for role, each in sample.labels.items() if each.column]
+        dropped = [name for role, name in named if not (role == "strata" and name in numeric)]
+        return self.job.data.with_samples([sample.without(dropped)])
 
     @property
+    def X(self) -> Argument:
+        return self.data.arguments[0]
+
+    @functools.cached_property
     def y(self) -> np.ndarray:
-        return self.job.data.arguments[1].columns[0].values
+        values = self.data.arguments[1].columns[0].values
+        return values.astype(float) if self.classes is None else values
+
+    def sampler(self) -> Sampler:
+        sampler = self.job.bind()[0].sampler
+        keeps_classes = isinstance(self.job.scheme, Parametric) or not sampler.changes_values
+        if self.classes is not None and not keeps_classes:
+            raise ValueError(
+                f"{self.job.scheme!r} would give the classes new values. Resample rows."
+            )
+        return sampler
 
     def losses(self, predictions: np.ndarray) -> np.ndarray:
         return self.loss(self.y, predictions)
@@ -112,6 +130,8 @@ class Problem:
 def checked_features(X: Any, like: list[Any] | None = None) -> Argument:
     """With no missing values, and if `like` is given, with those columns of `form_of`."""
     features = _complete(X, "X")
+    if not features.n:
+        raise ValueError("X has no rows.")
     if like is not None and form_of(features) != like:
         features = _matched(features, like)
     for column in features.columns:
@@ -148,15 +168,9 @@ def _targets(y: Any) -> Argument:
 
 def _matched(features: Argument, like: list[Any]) -> Argument:
     """A table may have its columns in another order, and others beside them."""
-    columns = {column.name: column for column in features.columns}
-    names = [entry[0] for entry in like]
-    if all(name in columns for name in names):
-        frame = features.holders[0]
-        chosen = {name: columns[name].values for name in names}
-        if frame.is_frame:
-            chosen = Holder([columns[name] for name in names], frame.labelled.select(names))  # type: ignore[assignment]
-        if form_of(matched := Argument.of(chosen)) == like:
-            return matched
+    matched = features.with_names([entry[0] for entry in like if entry])
+    if form_of(matched) == like:
+        return matched
     raise ValueError(f"X has the columns {form_of(features)}, but the model was fitted to {like}.")
 
 

@@ -33,8 +33,7 @@ def trials(
             yield weights, found
     if failed:
         warn(
-            f"{failed:,} of {count:,} fits predict NaN or infinite values, so errors are NaN. If "
-            "columns are dependent in some resamples, add a penalty.",
+            f"{failed:,} of {count:,} fits predict NaN or infinite values, so errors are NaN.",
             BootstrapWarning,
         )
     if lacking and members is None:

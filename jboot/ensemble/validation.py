@@ -10,7 +10,7 @@ from jboot.core.arrays import Array, take
 from jboot.core.trees import static
 from jboot.draws import seed_for
 from jboot.draws.subsets import permutation
-from jboot.ensemble.hosted import fitter_for, task_of
+from jboot.ensemble.choose import fitter_for, task_of
 from jboot.ensemble.problem import Problem
 from jboot.ensemble.trials import trials
 from jboot.inputs.labels import Labels

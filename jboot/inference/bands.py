@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from jboot.core.arrays import Array
+from jboot.core.arrays import Array, is_tracing
 from jboot.core.normal import normal_cdf
+from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference.distribution import Distribution
 
 
@@ -26,4 +27,10 @@ def joint_tail(values: Distribution, counts: Array, level: float, by_rank: bool)
     inside = xp.where(counts, xp.where(values.valid, inside, np.nan), 0.5 * by_rank)
     least = inside.min(axis=-2, keepdims=True)
     found = Distribution(least[..., 0], least, drop_failed=True).quantile(xp.asarray([1 - level]))
+    if by_rank and not is_tracing() and (found * (values.replicates.shape[-1] + 1) < 2).any():
+        warn(
+            "There are too few replicates for a band over this many outputs, so it is too narrow. "
+            'Use more, or method="normal".',
+            BootstrapWarning,
+        )
     return xp.clip(found if by_rank else normal_cdf(found), 1e-7, (1 - level) / 2)

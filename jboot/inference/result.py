@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jboot.core import checks
-from jboot.core.arrays import Array, is_traced, is_tracing, mapped, matmul, namespace
+from jboot.core.arrays import Array, is_traced, mapped, matmul, namespace
 from jboot.core.layout import Layout
-from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference import bands, intervals
 from jboot.inference.about import Status
 from jboot.inference.distribution import Distribution
@@ -184,12 +183,6 @@ class Result(Report):
         ranked = self._method(used, replicates).ranked
         counts = (replicates.standard_error > replicates.noise) & ranked.usable
         tail = bands.joint_tail(ranked, counts, checks.level(level), by_rank=used != "normal")
-        if used != "normal" and not is_tracing() and (tail * (self.n_resamples + 1) < 2).any():
-            warn(
-                f"{self.n_resamples:,} replicates are too few for a band over this many outputs, "
-                'so it is too narrow. Use more, or method="normal".',
-                BootstrapWarning,
-            )
         p = replicates.xp.concatenate([tail, 1 - tail], axis=-1)
         limits = self._by_method(method, replicates, lambda each: each.limits(p))
         return Interval(*(self._shaped(self._origin + limits[..., side]) for side in (0, 1)))

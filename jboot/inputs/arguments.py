@@ -1,7 +1,7 @@
 """One argument of a statistic: an array or a table."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -80,6 +80,21 @@ class Argument:
                 if not holder.is_frame and f".{column.name}".endswith(f".{name}"):
                     return column.values
         return None
+
+    def with_names(self, names: list[Any]) -> "Argument":
+        """A flat table's columns of those names, in that order; or itself, if it lacks any."""
+        places = {column.name: place for place, column in enumerate(self.columns)}
+        if not names or not all(isinstance(n, Hashable) and n in places for n in names):
+            return self
+        (first, *_), chosen = self.holders, [places[name] for name in names]
+        if first.is_frame and self.structure.num_nodes == 1:
+            columns = [first.columns[place] for place in chosen]
+            return Argument(self.structure, [Holder(columns, first.labelled[:, chosen])])
+        table = self.structure.unflatten(self.holders)
+        if not isinstance(table, dict) or not len(table) == len(self.holders) == len(places):
+            return self
+        items = list(table.items())
+        return Argument.of(dict(items[place] for place in chosen))
 
     def without(self, names: Collection[str]) -> "Argument":
         return Argument.of(_without(self.structure.unflatten(self.holders), names))

@@ -1,7 +1,9 @@
 """The Bag of Little Bootstraps."""
 
 import dataclasses
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -93,17 +95,20 @@ def little_bootstraps(
         layout, computed = first.layout, estimate is None or estimate is False
         centre = None if computed else layout.broadcast("estimate", estimate)
         memory.check_room(most * n_resamples, 8 * layout.size)
-        values, settled = bag.run(engine, first, most, tolerance if n_subsets is None else None)
         centre = bag.whole_estimate(engine) if estimate is None else centre
+        # A user's estimate may be rounded, so only the computed one is held against the subsets.
+        settled = functools.partial(bag.settled, tolerance, centre if estimate is None else None)
+        values = bag.run(engine, first, most, settled if n_subsets is None else lambda found: False)
+        unsettled = n_subsets is None and not settled(list(values))
 
     sizes, few = tuple(sample.n for sample in samples), min(bag.sizes)
     cautions = [f"Subsets of {few} rows are too small to stand for the data. Use bootstrap."] * (
         few < 100
     )
     cautions += [
-        f"After {most} subsets the standard errors still vary by more than the tolerance, as with "
-        "long tails or rare events, where they also come out too small. Raise gamma."
-    ] * (not settled)
+        f"After {most} subsets the standard errors have not settled. With long tails or rare "
+        "events they also come out too small. Use jboot.stream, or raise gamma."
+    ] * unsettled
     about = About(
         layout, first.name, sizes, (given.half or given.dtype).name, cautions=tuple(cautions)
     )
@@ -138,9 +143,13 @@ class _Bag:
     nan_policy: str
 
     def run(
-        self, engine: Engine, first: Evaluator, most: int, tolerance: float | None
-    ) -> tuple[np.ndarray, bool]:
-        """The `values` of each subset, and whether they met any tolerance."""
+        self,
+        engine: Engine,
+        first: Evaluator,
+        most: int,
+        enough: Callable[[list[np.ndarray]], bool],
+    ) -> np.ndarray:
+        """The `values` of each subset."""
         found: list[np.ndarray] = []
 
         def own(one: Engine, place: int) -> np.ndarray:
@@ -154,9 +163,27 @@ class _Bag:
                 for values in engine.one_on_each(own, not first.on_host)[: most - len(found)]:
                     found.append(values)
                     progress.advance(1)
-                    if tolerance and _settled(found, tolerance):
-                        return np.stack(found), True
-        return np.stack(found), not tolerance
+                    if enough(found):
+                        return np.stack(found)
+        return np.stack(found)
+
+    def settled(self, tolerance: float, whole: np.ndarray | None, found: list[np.ndarray]) -> bool:
+        """Whether the subsets agree, and have missed nothing that moves the whole."""
+        if (count := len(found)) < _FEWEST_SUBSETS:
+            return False
+        errors = np.array([values[2:].std(axis=0) for values in found])
+        unsure = errors.std(axis=0, ddof=1) / count**0.5 > tolerance * errors.mean(axis=0)
+        if whole is not None:
+            estimates = np.array([values[0] + values[1] for values in found])
+            ratio = max(
+                sample.n / size for sample, size in zip(self.samples, self.sizes, strict=True)
+            )
+            spread = np.maximum(errors.mean(axis=0) * ratio**0.5, estimates.std(axis=0))
+            unsure |= abs(estimates.mean(axis=0) - whole) > 6 * spread / count**0.5 + 1e-12 * abs(
+                whole
+            )
+        # Outputs that are NaN would never settle, and count as if they had.
+        return not unsure.any()
 
     def evaluator(self, number: int, engine: Engine) -> Evaluator:
         each = enumerate(zip(self.samples, self.sizes, strict=True))
@@ -215,13 +242,3 @@ class _Bag:
 
     def _seed(self, sample: int, stream: int) -> np.ndarray:
         return seed_for(self.key, sample, stream + 1)
-
-
-def _settled(found: list[np.ndarray], tolerance: float) -> bool:
-    if len(found) < _FEWEST_SUBSETS:
-        return False
-    errors = np.array([values[2:].std(axis=0) for values in found])
-    # Outputs that are NaN would never settle.
-    return not (
-        errors.std(axis=0, ddof=1) / len(found) ** 0.5 > tolerance * errors.mean(axis=0)
-    ).any()

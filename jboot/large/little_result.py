@@ -19,27 +19,39 @@ class LittleResult(Report):
 
     Attributes:
         subset_sizes: The rows in a subset of each sample.
-        widening: The factor by which intervals grow if they are centred on `subset_average`; or 1.
     """
 
     _estimate: Array
     # Each subset's estimate less `_estimate`, and its replicates less its own estimate.
     _subsets: Array
     _offsets: Array
+    _widening: Array
     subset_sizes: tuple[int, ...] = static()
-    widening: float = static()
 
     @classmethod
     def of(cls, about: About, values: Array, centre: Array | None, sizes: tuple[int, ...]) -> Self:
-        estimates, widening = values[:, 0] + values[:, 1], 1.0
+        estimates, widening = values[:, 0] + values[:, 1], np.ones(values.shape[2])
+        offsets = (values[:, 2:] - values[:, 1:2]).transpose(2, 0, 1)
         if centre is None:
             # A subset's estimate strays from the full one with n/b − 1 times the latter's variance.
-            ratio = max(n / size for n, size in zip(about.sizes, sizes, strict=True))
-            centre, widening = estimates.mean(axis=0), (1 + (ratio - 1) / len(values)) ** 0.5
-        offsets = (values[:, 2:] - values[:, 1:2]).transpose(2, 0, 1)
+            # Far more than that shows another cause, such as a total over an unknown count of rows.
+            ratio = max(n / size for n, size in zip(about.sizes, sizes, strict=True)) - 1
+            error = offsets.std(axis=2).mean(axis=1)
+            seen = (
+                estimates.var(axis=0, ddof=min(len(values) - 1, 1))
+                / np.where(error > 0, error, np.inf) ** 2
+            )
+            widening = (1 + np.where(seen > 4 * ratio, seen, ratio) / len(values)) ** 0.5
+            centre = estimates.mean(axis=0)
         return cls(
-            about, np.asarray(centre, float), (estimates - centre).T, offsets, sizes, widening
+            about, np.asarray(centre, float), (estimates - centre).T, offsets, widening, sizes
         )
+
+    @property
+    @summarises
+    def widening(self) -> Any:
+        """The factor by which intervals grow if they are centred on `subset_average`; or 1."""
+        return self._shaped(self._widening)
 
     @property
     @summarises
@@ -88,7 +100,7 @@ class LittleResult(Report):
             intervals.check_enough(self.n_resamples, tail)
         p = namespace(self._offsets).asarray([tail, 1 - tail])
         offsets = _METHODS[method](self._distribution()).limits(p).mean(axis=-2)
-        limits = self._estimate[..., None] + self.widening * offsets
+        limits = self._estimate[..., None] + self._widening[..., None] * offsets
         return Interval(*map(self._shaped, sides.opened(limits)))
 
     def _distribution(self) -> Distribution:
@@ -110,9 +122,9 @@ class LittleResult(Report):
         rows = [["", "estimate", "std. error", "95% low", "95% high", "subsets' average"]]
         rows += [[n, *tables.formatted(v, v[1])] for n, v in zip(self.names, numbers, strict=True)]
         widened = [
-            f"The estimate is the subsets' average, so intervals are {self.widening:.2g} times as "
-            "wide as the standard error implies. Pass estimate= to narrow them."
-        ] * (self.widening > 1)
+            f"The estimate is the subsets' average, so intervals are {self._widening.max():.2g} "
+            "times as wide as the standard error implies. Pass estimate= to narrow them."
+        ] * bool(self._widening.max() > 1)
         return tables.page(title, rows, self._doubts() + widened)
 
 

@@ -48,10 +48,16 @@ def assemble(run: "RunningSums", groups: dict[Any, Group], shares: list[Share]) 
 
     if each is not run.statistic:
         a, b = arms = _arms(run, labels)
-        name = f"{a} over {b}: lift in {name}" if run.statistic.relative else f"{a} − {b}: {name}"
         with np.errstate(all="ignore"):
             difference = summed.contrast(run.statistic, values(a), values(b))
-        result = _result(run, name.removesuffix(" in "), difference, [groups[k] for k in arms])
+        relative, compared = run.statistic.relative, [groups[k] for k in arms]
+        result = _result(
+            run,
+            run.statistic.name_for(name),
+            difference,
+            compared,
+            f", {a} {'over' if relative else 'less'} {b}",
+        )
     elif run.by is None:
         result = _result(run, name, values(None), [groups[None]])
     else:
@@ -73,7 +79,9 @@ def _arms(run: "RunningSums", labels: list[Any]) -> list[Any]:
     return arms
 
 
-def _result(run: "RunningSums", name: str, values: Values, groups: list[Group]) -> Result:
+def _result(
+    run: "RunningSums", name: str, values: Values, groups: list[Group], note: str = ""
+) -> Result:
     sizes = tuple(group.n_rows for group in groups)
     about = About(values.layout, name, sizes, "float64", "streamed with Poisson weights")
     about = dataclasses.replace(
@@ -85,6 +93,7 @@ def _result(run: "RunningSums", name: str, values: Values, groups: list[Group]) 
         if (fewest := min(len(group.units[0]) for group in groups)) < 20:
             caution = f"{fewest} units are few: intervals from so few tend to be too narrow."
             about = dataclasses.replace(about, cautions=(caution,))
+    about = dataclasses.replace(about, scheme=about.scheme + note)
     single = min(len(g.units[0]) if run.unit else g.n_rows for g in groups) < 2
     offsets = np.ascontiguousarray(values.offsets[1:].T) * (np.nan if single else 1)
     unknown = np.full(values.layout.size, np.nan)

@@ -12,7 +12,7 @@ from jboot.draws import key_words, seed_for
 from jboot.engine import Engine
 from jboot.inference.result import Result
 from jboot.inference.stored import restored_layout, stored_layout
-from jboot.inputs import Argument, read
+from jboot.inputs import Argument, Data, Sample, read
 from jboot.inputs.labels import Labels
 from jboot.inputs.pooling import form_of
 from jboot.large import summed
@@ -21,6 +21,7 @@ from jboot.large.results import Group, assemble
 from jboot.large.summed import Share
 from jboot.large.weighing import identities
 from jboot.stats.differences import Difference
+from jboot.stats.functions import FromSums
 from jboot.stats.totals import Totals
 
 FORMAT = 1
@@ -92,11 +93,7 @@ class RunningSums:
         (sample,), (*earlier, (start, stop)) = data.samples, state.spans
         state = dataclasses.replace(state, spans=(*earlier, (start, stop + size)))
         if sample.n:
-            form = list(map(form_of, sample.without_label_columns().arguments))
-            if state.form not in (None, form):
-                raise ValueError(
-                    f"This chunk has the columns {form}, and earlier ones {state.form}."
-                )
+            data, form = _like_the_first(data, state.form)
             columns, shares = summed.columns_of(self._each_group, data)
             state = with_columns(state, form, tuple(shares))
             ids = sample.labels["positions"].codes.astype(np.uint64) + np.uint64(stop)
@@ -157,7 +154,7 @@ class RunningSums:
     @property
     def _identity(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in ("n_resamples", "unit", "by", "arms")}
-        return settings | {"statistic": repr(self.statistic), "key": self.words.tolist()}
+        return settings | {"statistic": _signature(self.statistic), "key": self.words.tolist()}
 
 
 def load_running_sums(saved: dict[str, Any]) -> RunningSums:
@@ -169,3 +166,40 @@ def load_running_sums(saved: dict[str, Any]) -> RunningSums:
     groups = {k: Group(Totals(*totals), units) for k, (totals, units) in saved["groups"].items()}
     sums._state = State(saved["spans"], saved["form"], shares, (), groups)
     return sums
+
+
+def _like_the_first(data: Data, first: Any) -> tuple[Data, Any]:
+    """A chunk with its columns in the first one's order, and a description of them."""
+    (sample,) = data.samples
+    kinds = {
+        each.column: "text" if isinstance(each.values[0], str) else "values"
+        for each in sample.labels.values()
+        if each.column
+    }
+    if first and kinds != first[0]:
+        raise ValueError(
+            f"Labels were {first[0]} in earlier chunks, and are now {kinds}, so 7 and '7' would "
+            "be told apart. Give the reader one type for those columns."
+        )
+    arguments = sample.without_label_columns().arguments
+    if first and [len(a.columns) for a in arguments] == list(map(len, first[1])):
+        each = zip(arguments, first[1], strict=True)
+        arguments = [a.with_names([entry[0] for entry in form]) for a, form in each]
+    form = list(map(form_of, arguments))
+    if first and form != first[1]:
+        raise ValueError(f"This chunk has the columns {form}, and earlier ones {first[1]}.")
+    return data.with_samples([Sample(arguments)]), (kinds, form)
+
+
+def _signature(statistic: Any) -> list[Any]:
+    """Every lambda has the same name, so the code of users' functions is compared too."""
+    own = [part for part in summed.simple_parts(statistic) if isinstance(part, FromSums)]
+    functions = [
+        (getattr(f, "__name__", ""), getattr(f, "__code__", None))
+        for p in own
+        for f in (p.terms, p.finish)
+    ]
+    return [
+        repr(statistic),
+        *((name, code and (code.co_code, code.co_names)) for name, code in functions),
+    ]

@@ -10,7 +10,7 @@ import numpy as np
 from jboot.core.layout import Layout, Slot, ravel
 from jboot.core.trees import flatten
 from jboot.inference.evaluators.choose import builtin_twin
-from jboot.inference.evaluators.combined import halves
+from jboot.inference.evaluators.difference import halves
 from jboot.inputs import Data, Sample
 from jboot.stats.base import Builtin
 from jboot.stats.differences import Difference
@@ -87,8 +87,8 @@ def _with_data(statistic: Any, data: Data) -> Iterator[tuple[Any, Data]]:
     elif isinstance(statistic, Difference):
         if len(data.arguments) != 2:
             raise TypeError(
-                f"{statistic!r} compares two arms. Name their column with by=, or give each chunk "
-                "as a tuple (a, b) of paired rows."
+                f"{statistic!r} compares two arms. Pass it alone, with their column as by=; or "
+                "give each chunk as a tuple (a, b) of paired rows."
             )
         for half in halves(data):
             yield from _with_data(statistic.statistic, half)

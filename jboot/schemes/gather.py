@@ -105,12 +105,12 @@ class _GatherSums(Value):
         wide = int if self.table.size >= 2**31 else jnp.int32
         offsets = jnp.arange(columns, dtype=wide)[:, None]
         entries = [rows.astype(wide) * columns + offsets for rows in drawn]
-        return _add([take(self.table.ravel(), each) for each in entries]).sum(axis=1)
+        return added([take(self.table.ravel(), each) for each in entries]).sum(axis=1)
 
     def _in_steps(self, stream: Stream, steps: Array) -> Array:
         def step(number: Array) -> Array:
             first = jnp.asarray(number, jnp.uint32) * (self.unroll * self.width)
-            return _add([_tile(self, stream, first + i * self.width) for i in range(self.unroll)])
+            return added([_tile(self, stream, first + i * self.width) for i in range(self.unroll)])
 
         # Differentiation would otherwise store every index.
         step = jax.checkpoint(step) if isinstance(steps, int) else step
@@ -131,8 +131,8 @@ class _GatherSums(Value):
 @jax.jit
 def _tile(kernel: _GatherSums, stream: Stream, first: Array) -> Array:
     words = first + jnp.arange(kernel.width, dtype=jnp.uint32)
-    return _add([take(kernel.table, rows) for rows in kernel.rows(stream, words)])
+    return added([take(kernel.table, rows) for rows in kernel.rows(stream, words)])
 
 
-def _add(parts: list[Array]) -> Array:
+def added(parts: list[Array]) -> Array:
     return sum(parts[1:], parts[0])

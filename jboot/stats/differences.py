@@ -15,6 +15,9 @@ class Difference:
         inner = getattr(self.statistic, "__name__", repr(self.statistic))
         return f"stats.difference({inner}{', relative=True' * self.relative})"
 
+    def name_for(self, inner: str) -> str:
+        return ("lift" if self.relative else "difference") + f" in {inner}" * bool(inner)
+
     def __reduce__(self) -> Any:
         return difference, (self.statistic, self.relative)
 

@@ -19,7 +19,7 @@ from jboot.core.arrays import (
     stored,
 )
 from jboot.core.kernel import Kernel
-from jboot.core.linear import Basis, solve_gram
+from jboot.core.linear import Basis, solve_gram, solve_penalised
 from jboot.core.trees import Value, static
 from jboot.inputs import Argument
 from jboot.schemes.sampler import Sampler
@@ -118,14 +118,21 @@ def maximise(
     # Each step doubles the digits, so one this small leaves an error near eps ** 0.6.
     tolerance = xp.finfo(margins.dtype).eps ** 0.3
 
+    # A penalty ensures a maximum, however far off.
+    most = _MOST_STEPS if penalty is None else 4 * _MOST_STEPS
+
     def unsettled(search: _Search) -> Array:
-        return (search.steps < _MOST_STEPS) & (search.largest_shift > tolerance)
+        return (search.steps < most) & (search.largest_shift > tolerance)
 
     def advance(search: _Search) -> _Search:
         here = start + matmul(still.z, search.point)
         move = _newton(still, here, counts, penalty, search.point)
-        share = _safe_share(counts, here, matmul(still.z, move))
-        return _Search(search.steps + 1, search.point + share * move, xp.abs(move * reach).sum())
+        shift = matmul(still.z, move)
+        # With dependent columns, a move can be large and shift nothing.
+        size = xp.abs(move * reach).sum() if penalty is None else xp.abs(shift * (counts > 0)).max()
+        return _Search(
+            search.steps + 1, search.point + _safe_share(counts, here, shift) * move, size
+        )
 
     reach = xp.abs(still.z).max(axis=0)
     # The first step stands apart because its margins are the same for every replicate.
@@ -141,7 +148,7 @@ def maximise(
         solution += _newton(
             design, margins + matmul(design.z, solution), weights, penalty, solution
         )
-    return xp.where(search.steps < _MOST_STEPS, solution, np.nan)
+    return xp.where(search.steps < most, solution, np.nan)
 
 
 def _newton(
@@ -153,7 +160,7 @@ def _newton(
     if penalty is None:
         return solve_gram(curvature, slope)
     curvature += namespace(penalty).diag(penalty)
-    return solve_gram(curvature, slope - penalty * point, any_scale=True)
+    return solve_penalised(curvature, slope - penalty * point)
 
 
 def _safe_share(weights: Array, margins: Array, shift: Array) -> Array:

@@ -24,6 +24,9 @@ from jboot.core.arrays import (
 from jboot.core.kernel import Kernel
 from jboot.core.segments import segment_sum, tally
 from jboot.core.trees import Value, static
+from jboot.schemes import pieces
+from jboot.schemes.gather import MOST_COLUMNS
+from jboot.schemes.independent import IndependentRows
 from jboot.schemes.sampler import Sampler, Units
 from jboot.stats.fit import Fit, changes
 
@@ -52,7 +55,12 @@ class Sums(Fit):
         return self.finish(self.totals, float(self.n))
 
     def kernel(self, sampler: Sampler, platform: str, alone: bool) -> Kernel:
-        sums = sampler.sums(self.narrow(self.table), platform)
+        table = self.narrow(self.table)
+        ordinary = isinstance(sampler, IndependentRows) and sampler.size == self.n
+        if alone and ordinary and self.n >= pieces.FEWEST_ROWS and table.shape[1] <= MOST_COLUMNS:
+            sums = pieces.sums_by_piece(table, sampler.seed, platform)  # type: ignore[attr-defined]
+        else:
+            sums = sampler.sums(table, platform)
         factor = namespace(sampler.stands_for).asarray(sampler.stands_for, self.dtype)
         function = Partial(_from_sums, self.narrow(self.finish), sums.function, factor)
         return sums._replace(function=function)

@@ -184,3 +184,12 @@ def test_boosting_three_classes():
     model = ensemble.boost(X, labels, key=0, task="classification")
     assert np.array_equal(model.predict(X), labels)
     close(pickle.loads(pickle.dumps(model)).probabilities(X).sum(axis=1), 1)
+
+
+def test_numpys_random_numbers_in_a_learner_are_not_frozen():
+    learner = (
+        lambda key, x, y, weights: y.mean() + 9 * RANDOM.normal(),
+        lambda m, x: m + 0 * x[:, 0],
+    )
+    with pytest.warns(jboot.PerformanceWarning):
+        assert ensemble.bag(learner, X, Y, **FEW).spread(X[:1]) > 4

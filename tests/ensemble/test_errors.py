@@ -146,3 +146,58 @@ def test_bias_and_variance_of_a_shrunken_slope():
         ensemble.bag(Tree(), X, Y, key=0, n_members=200).out_of_bag_error,
         0.05,
     )
+
+
+def test_integer_targets_and_strata_by_name_lose_nothing():
+    def error(x, y, **options):
+        return ensemble.cross_validate(Ridge(), x, y, key=0, **options).error
+
+    late = 1_700_000_000 + np.round(10 * Y).astype(int)
+    close(error(X > 0, late), error(1.0 * (X > 0), late - 1.7e9), 1e-6)
+    frame = pd.DataFrame({"sex": 1 * (Y > 0), "x": X[:, 2]})
+    assert error(frame, Y, stratify="sex") == error(frame, Y, stratify=frame.sex)
+
+
+@pytest.mark.filterwarnings("ignore::jboot.PerformanceWarning")
+def test_a_learner_that_keeps_its_state_leaks_nothing():
+    class Nearest:
+        def fit(self, key, x, y, weights):
+            self.seen = x, y
+            return self
+
+        def predict(self, model, x):
+            return memorise[1](model.seen, x)
+
+    errors = [
+        ensemble.cross_validate(each, X[:, 2], Y, key=0).error for each in (Nearest(), memorise)
+    ]
+    close(*errors)
+
+
+def test_scikit_learn_sees_the_classes_own_labels():
+    labels, learner = (
+        np.where(Y > 0, "up", "down"),
+        linear_model.LogisticRegression(class_weight={"up": 99}),
+    )
+    found = ensemble.cross_validate(learner, X, labels[:, None], key=0)
+    out = found.folds[0] == 0
+    close(found.predictions[0, out], learner.fit(X[~out], labels[~out]).predict_proba(X[out]))
+
+
+@pytest.mark.parametrize("kind", ["total", "outlier"])
+def test_linear_learners_on_awkward_scales(kind):
+    x = np.c_[X, X.sum(axis=1)] * 1e6 if kind == "total" else np.where(X[0, 0] == X, 99_999_999, X)
+    ours, theirs = (
+        ensemble.cross_validate(r, x, Y, key=0) for r in (Ridge(), linear_model.Ridge(solver="svd"))
+    )
+    close(ours.predictions, theirs.predictions, 1e-4, 1e-4)
+    assert (
+        ensemble.cross_validate(Logistic(), x, Y + 2 * X[:, 2] ** 3 % 1 > 0.5, key=0).error < 0.45
+    )
+
+
+def test_what_cannot_be_classes_is_refused():
+    with pytest.raises(ValueError, match="sigmoid"):
+        ensemble.cross_validate(LEARNERS["pair"], 9 * X, Y > 0, key=0, task="classification")
+    with pytest.raises(ValueError, match="new values"):
+        ensemble.bag(Logistic(), X, Y > 0, key=0, scheme=jboot.schemes.Smoothed())

@@ -112,3 +112,16 @@ def test_each_feature_is_tried_equally_often():
 def test_bad_settings(make):
     with pytest.raises(ValueError, match="must be"):
         make()
+
+
+@pytest.mark.parametrize("limit", [{"max_depth": 3}, {"min_leaf": 5}])
+def test_constant_columns_do_not_stunt_a_tree(limit):
+    x, y, _ = problem(200, 2)
+    padded, learner = np.c_[np.zeros((200, 30)), x[:, :1]], Tree(max_features=2, **limit)
+    expected = predicted(learner, fitted(learner, x[:, :1], y), x[:, :1])
+    close(predicted(learner, fitted(learner, padded, y), padded), expected)
+
+
+def test_rows_that_no_split_can_part_end_the_search():
+    x, learner = np.array([[0.0, np.nan], [-0.0, -np.nan]]), Tree(max_features=1)
+    assert fitted(learner, x, np.array([1.0, 3.0]))["value"][0] == 2

@@ -12,7 +12,7 @@ import scipy.stats
 import jboot
 from jboot import stats
 from jboot.draws import Stream
-from jboot.draws.counts import Multinomial, _alias_table
+from jboot.draws.counts import Multinomial, Poisson
 from jboot.large import little
 from jboot.large.subsets import distinct_rows
 from tests.stats.cases import BUILTINS
@@ -37,7 +37,7 @@ def counts(n, cells, count, x64=True):
 
 @pytest.mark.parametrize("rate", [0.6, 31.4, 4000.5, 10**6])
 def test_the_alias_table_holds_the_poisson_law(rate):
-    table, least = _alias_table(rate)
+    table, least = vars(Poisson.of(rate)).values()
     size = len(table)
     kept = table // size / 2**32
     mass = kept + np.bincount(table % size, 1 / size - kept, size)
@@ -110,7 +110,7 @@ def test_a_memory_mapped_file_is_read_in_one_pass(tmp_path, monkeypatch):
     mapped, few = np.load(tmp_path / "x.npy", mmap_mode="r"), {"n_subsets": 3, "n_resamples": 9}
     close(run((mapped, y), stats.ols, **few).estimate, np.linalg.lstsq(x, y)[0])
     close(run((y, y[:9000]), stats.difference(np.var), **few).estimate, y.var() - y[:9000].var())
-    assert run(y, stats.median, **few).widening > 2
+    close(run(y, stats.median, **few).widening, np.sqrt(1 + (30_000 / 3817 - 1) / 3))
     given = run(y, stats.median, estimate=2.5, **few)
     assert (given.estimate, given.widening) == (2.5, 1)
 
@@ -161,3 +161,18 @@ def test_doubts():
 def test_refusals(options, error, message):
     with pytest.raises(error, match=message):
         run(**{"data": skewed(1000)} | options)
+
+
+@pytest.mark.parametrize("usual", [0, 1])
+def test_subsets_that_miss_a_rare_row_do_not_count_as_settled(usual):
+    x = usual * np.random.default_rng(0).exponential(size=200_000)
+    x[0] = 50_000
+    for key in range(3):
+        with pytest.warns(jboot.BootstrapWarning, match="have not settled"):
+            run(x, key=key, gamma=0.6, n_resamples=19, tolerance=0.1)
+
+
+def test_a_total_over_an_unknown_number_of_complete_rows():
+    x = np.where(np.arange(10**5) % 3, 100 + np.cos(np.arange(10**5)), np.nan)
+    low, high = run(x, stats.sum, nan_policy="omit", estimate=False).interval(0.99)
+    assert low < np.nansum(x) < high

@@ -135,7 +135,7 @@ def test_an_ab_test_from_any_container(tmp_path):
             file.iter_batches(500),
             pl.from_pandas(frame).iter_slices(900),
             [frame[:0], frame.astype({"arm": "category"}), frame[:0]],
-            [frame.to_dict("list")],
+            [frame[:9].to_dict("list"), frame[9:].iloc[:, ::-1]],
         ]
         lift = stats.difference(stats.mean, relative=True)
         for chunks in sources:
@@ -167,6 +167,7 @@ def test_runs_that_must_not_merge():
         (started(first_row=1), "first_row"),
         (started(key=1), "key"),
         (started(stats.var), "statistic"),
+        (started(jboot.from_sums(np.log, np.divide)), "statistic"),
         (started(data=[[1, 2]]), "other columns"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -217,6 +218,7 @@ def test_few_units_and_lone_rows():
         ([[], [1]], {}, ValueError, "fewer than two"),
         ([{"x": [1, 2]}], {"unit": "user"}, ValueError, "'user'"),
         ([{"x": [1, 2]}, {"y": [1, 2]}], {}, ValueError, "earlier ones"),
+        ([{"x": [1], "u": [7]}, {"x": [1], "u": ["7"]}], {"unit": "u"}, ValueError, "one type"),
         ([([1, 2], [1])], {"statistic": stats.ratio}, ValueError, "equal lengths"),
         (
             [{"x": [1, 2, 3], "g": [1, 2, 3]}],
@@ -244,3 +246,16 @@ def test_memory_does_not_follow_the_rows():
         print(peak(120)[0] / peak(12)[0])
     """
     assert float(output_of(code)) < 1.3
+
+
+def test_columns_are_matched_by_name_and_functions_by_their_code():
+    a, b = skewed(60).reshape(2, 30)
+    for held in (dict, pd.DataFrame):
+        chunks = [held({"a": a, "b": b}), held({"b": b, "a": a})]
+        close(run(chunks).estimate, [a.mean(), b.mean()])
+    first, second = (
+        jboot.RunningSums(jboot.from_sums(terms, np.divide), key=0, first_row=row).add(a)
+        for terms, row in ((lambda x: x, 0), (lambda x: x * x, 30))
+    )
+    with pytest.raises(ValueError, match="statistic"):
+        first.merge(second)

@@ -28,7 +28,7 @@ def permuted(statistic, kind):
 
 
 def little():
-    result = jboot.little_bootstraps(np.arange(10**5), first_bits, n_subsets=1, **FEW)
+    result = jboot.little_bootstraps(np.arange(10**5), first_bits, gamma=0.7, n_subsets=1, **FEW)
     return result._offsets + result.subset_average[:, None, None]
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from jboot import stats
 from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inference.evaluators.builtin import BuiltinEvaluator
-from jboot.inference.evaluators.combined import DifferenceEvaluator, SeveralEvaluator, halves
+from jboot.inference.evaluators.difference import DifferenceEvaluator, halves
 from jboot.inference.evaluators.functions import function_evaluator
 from jboot.inference.evaluators.scores import ScoresEvaluator
+from jboot.inference.evaluators.several import SeveralEvaluator
 from jboot.inference.evaluators.two_values import TwoValuesEvaluator
 from jboot.inputs import Data
 from jboot.stats.base import Builtin, Scored

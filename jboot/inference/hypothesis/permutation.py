@@ -16,7 +16,7 @@ from jboot.inference.distribution import Distribution
 from jboot.inference.evaluators import Evaluator, Setting
 from jboot.inference.evaluators.builtin import BuiltinEvaluator
 from jboot.inference.evaluators.choose import widest_evaluator
-from jboot.inference.evaluators.combined import DifferenceEvaluator
+from jboot.inference.evaluators.difference import DifferenceEvaluator
 from jboot.inference.hypothesis.nulls import KINDS, Null
 from jboot.inference.hypothesis.permutation_result import PermutationResult
 from jboot.inference.intervals import Sides
