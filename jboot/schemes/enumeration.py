@@ -66,12 +66,12 @@ class Enumerated(Arrangement):
         block, places = blocks.codes[rows], np.lexsort((classes, blocks.codes)).astype(np.int32)
         left = (np.cumsum(blocks.sizes())[block] - np.arange(n)).astype(np.uint32)
         # Classes are renumbered within each block, so that the table stays narrow.
-        rank = np.cumsum(np.append(0, (np.diff(classes[places]) != 0) | (np.diff(block) != 0)))
+        rank = np.cumsum(np.append(False, (np.diff(classes[places]) != 0) | (np.diff(block) != 0)))
         rank -= rank[np.searchsorted(block, block)]
         counts = np.zeros((blocks.count, rank.max() + 1), np.uint32)
         np.add.at(counts, (block, rank), 1)
         ends = counts.cumsum(dtype=np.uint32).reshape(counts.shape)
-        strides = np.cumprod(np.append(stride, ways[:-1])).astype(np.uint32)
+        strides = np.cumprod(np.append(np.uint32(stride), ways[:-1])).astype(np.uint32)
         return cls(n, rows, block, left, strides, ways, counts, ends, places)
 
     def rearranged(self, replicate: Array) -> Array:

@@ -41,9 +41,9 @@ def test_ridge_and_logistic(columns):
     theirs = linear_model.Ridge(3.0, solver="svd").fit(x, np.c_[y, -y], weights)
     close(ours, {"coefficients": theirs.coef_.T, "intercept": theirs.intercept_}, 1e-6, 1e-9)
     learner = ensemble.Logistic(2.0)
-    theirs = linear_model.LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-12)
+    theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12)
     found = predicted(learner, fitted(learner, x, 1 * (y > 0), weights), x)
-    close(found, theirs.fit(x, y > 0, weights).predict_proba(x), 0, 1e-4)
+    close(found, theirs.fit(x, y > 0, weights / 2).predict_proba(x), 0, 1e-4)
 
 
 def test_logistic_with_three_classes_and_on_raw_measurements():
