@@ -6,6 +6,7 @@ namespace of its inputs. On NumPy it needs no compilation, whatever the shapes.
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -18,21 +19,31 @@ from jax.extend.core import get_opaque_trace_state
 # NumPy or JAX. Their type stubs disagree on too many methods for a union to be useful.
 Array: TypeAlias = Any
 
+with jax.core.eval_context():
+    _UNTRACED = get_opaque_trace_state()
+
 
 def namespace(*arrays: Any) -> Any:
     """`jax.numpy` if any of the arrays is JAX's, otherwise `numpy`."""
-    return jnp if any(isinstance(array, jax.Array) for array in arrays) else np
+    for array in arrays:
+        # The first test is ten times quicker.
+        if type(array) is not np.ndarray and isinstance(array, jax.Array):
+            return jnp
+    return np
 
 
 def is_tracing() -> bool:
     """Whether the caller is inside `jit`, `vmap`, `grad` or another transformation."""
-    current = get_opaque_trace_state()
-    with jax.core.eval_context():
-        return bool(current != get_opaque_trace_state())
+    return bool(get_opaque_trace_state() != _UNTRACED)
 
 
 def is_traced(array: Any) -> bool:
     return isinstance(array, jax.core.Tracer)
+
+
+def is_float(dtype: Any) -> bool:
+    """JAX's narrow types, such as bfloat16, are opaque to NumPy."""
+    return bool(dtype.kind == "f" or (dtype.kind == "V" and jnp.issubdtype(dtype, jnp.floating)))
 
 
 def x64_enabled() -> bool:
@@ -136,19 +147,39 @@ def bucket(size: int) -> int:
     return max(ceil_div(size, step) * step, 32)
 
 
-def pad_rows(table: Array, rows: int, fill: Any = 0) -> Array:
-    xp = namespace(table)
-    if len(table) == rows:
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """XLA reads an array in place only if it starts on a multiple of 64 bytes."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % 64)
+
+
+def padded(table: Array, shape: tuple[int, ...], fill: Any = 0) -> Array:
+    """`table` in the first corner of an array of that shape."""
+    if table.shape == shape:
         return table
-    padding = xp.full((rows - len(table), *table.shape[1:]), fill, table.dtype)
-    return xp.concatenate([table, padding])
+    corner = tuple(map(slice, table.shape))
+    if isinstance(table, jax.Array):
+        if np.ndim(fill):
+            return jnp.full(shape, fill, table.dtype).at[corner].set(table)
+        edges = [(0, room - size, 0) for room, size in zip(shape, table.shape, strict=True)]
+        return lax.pad(table, jnp.asarray(fill, table.dtype), edges)
+    whole = aligned_zeros(shape, table.dtype)
+    if type(fill) is not int or fill:
+        whole[...] = fill
+    whole[corner] = table
+    return whole
+
+
+def pad_rows(table: Array, rows: int, fill: Any = 0) -> Array:
+    return padded(table, (rows, *table.shape[1:]), fill)
 
 
 def magnitude(values: Array, axis: int) -> Array:
     """A power of two near the largest absolute value: dividing by it is exact."""
     xp = namespace(values)
     largest = constant(xp.maximum(values.max(axis), -values.min(axis)))
-    return xp.ldexp(xp.ones_like(largest), xp.frexp(largest)[1] - 1)
+    return xp.ldexp(largest.dtype.type(1), xp.frexp(largest)[1] - 1)
 
 
 def safe_sqrt(values: Array) -> Array:

@@ -14,6 +14,8 @@ LARGEST_COUNT = 2**31 - 1
 
 def count(name: str, value: Any, least: int = 1, most: int = LARGEST_COUNT) -> int:
     """`value` as a Python integer from `least` to `most`."""
+    if type(value) is int and least <= value <= most:
+        return value
     if is_traced(value):
         raise TypeError(f"{name} sets an array's shape, so under jit it must be a static integer.")
     number = np.asarray(value).item() if getattr(value, "shape", None) == () else value
@@ -35,7 +37,8 @@ def level(value: Any, name: str = "level", example: float = 0.95) -> Any:
     """A probability, strictly between 0 and 1."""
     if is_traced(value):
         return value
-    if np.shape(value) != () or np.asarray(value).dtype.kind not in "fiu" or not 0 < value < 1:
+    number = np.asarray(value)
+    if number.ndim or number.dtype.kind not in "fiu" or not 0 < value < 1:
         raise ValueError(
             f"{name} must be a number between 0 and 1, such as {example}, not {value!r}."
         )

@@ -50,10 +50,16 @@ jax.tree_util.register_pytree_with_keys(
 )
 
 
+_LEAF = jax.tree.structure(0)
+
+
 def flatten(
     tree: Any, is_leaf: Callable[[Any], bool] = lambda node: False
 ) -> tuple[list[str], list[Any], Any]:
     """The names, leaves and structure of a pytree, with dicts in the order they were written."""
+
+    if jax.tree_util.all_leaves([tree]):
+        return [""], [tree], _LEAF
 
     def keep_order(node: Any) -> Any:
         if not isinstance(node, dict):

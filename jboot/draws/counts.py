@@ -2,8 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -56,25 +55,6 @@ class Poisson(Value):
         )
 
 
-def just_under(n: int) -> tuple[float, int]:
-    """The share of n for a Poisson total to aim at, and the most by which it may fall short."""
-    margin = _MARGIN * math.sqrt(n)
-    return max(1 - margin / n, 0.5), int(2 * margin) + 1
-
-
-def until_just_under(attempt: Callable[[Stream], Any], stream: Stream, most: Array) -> Any:
-    """The first attempt, (counts, shortfall), that falls short by 0 to `most`.
-
-    Only the total is judged, so given it the counts are still multinomial.
-    """
-
-    def again(state: Any) -> Any:
-        return state[0] + 1, *attempt(stream.child(state[0]))
-
-    first = again((np.uint32(1),))
-    return lax.while_loop(lambda state: (state[2] < 0) | (state[2] > most), again, first)[1:]
-
-
 class Multinomial(Value):
     """How many of n uniform draws fall in each cell, at a cost that follows the cells and not n.
 
@@ -95,7 +75,8 @@ class Multinomial(Value):
 
     @classmethod
     def of(cls, n: int, cells: int) -> Self:
-        share, most = just_under(n)
+        margin = _MARGIN * math.sqrt(n)
+        share, most = max(1 - margin / n, 0.5), int(2 * margin) + 1
         law, mode = Poisson.of(share * n / cells), round(share * n / cells)
         shortfall = np.int32(n - cells * mode)
         return cls(np.int32(cells), law, np.int32(mode), shortfall, bucket(most), lanes_for(cells))
@@ -104,11 +85,16 @@ class Multinomial(Value):
         """`room` counts, which are zero past the last cell."""
         real = jnp.arange(room, dtype=jnp.int32) < self.cells
 
-        def attempt(stream: Stream) -> tuple[Array, Array]:
-            excess = stored(jnp.where(real, self.law.draw(stream, room) - self.mode, 0))
-            return excess, self.shortfall - excess.sum(dtype=jnp.int32)
+        def attempt(state: tuple[Array, ...]) -> tuple[Array, ...]:
+            drawn = self.law.draw(stream.child(state[0]), room)
+            excess = stored(jnp.where(real, drawn - self.mode, 0))
+            return state[0] + 1, excess, self.shortfall - excess.sum(dtype=jnp.int32)
 
-        excess, missing = until_just_under(attempt, stream, self.most_added)
+        # Only the total is judged, so given it the counts are still multinomial.
+        def misses(state: tuple[Array, ...]) -> Array:
+            return (state[2] < 0) | (state[2] > self.most_added)
+
+        _, excess, missing = lax.while_loop(misses, attempt, attempt((np.uint32(1),)))
         places = jnp.arange(self.most_added, dtype=jnp.int32)
         added = stream.child(0).integers_at(places, self.cells, self.lanes)
         return real * self.mode + excess + tally(jnp.where(places < missing, added, room), room)

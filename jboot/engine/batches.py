@@ -30,7 +30,7 @@ def plan(
         even = ceil_div(count, workers * ceil_div(count, workers * limit))
         return Plan(min(limit, bucket(even) if count > 1 else 1), 1)
     # Beyond these, a batch leaves the core's own cache and saves no overhead worth having.
-    enough = 1024 if kernel.footprint < 2048 else 128
+    enough = min(max(_round_down(2**19 // max(kernel.footprint, 1)), 128), 1024)
     batch = batch_size or min(_largest(kernel, _CACHE_BYTES, 4 * _CPU_CALL_COST), enough)
     if safe is not None:
         batch = min(batch, _round_down(safe))

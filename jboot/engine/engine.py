@@ -166,7 +166,7 @@ class Engine:
             return size, jax.tree.map(lambda part: part[:size], span)
 
         # Collectives must start in the same order everywhere.
-        if len(starts) == 1 or mesh:
+        if len(starts) == 1 or mesh or (workers == 1 and self.platform == "cpu"):
             return map(compute, starts)
         # An accelerator gets two, so that it computes while results are copied back.
         return threads.in_order(compute, starts, workers if self.platform == "cpu" else 2)

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 
 from jboot.core.kernel import Kernel
-from jboot.core.tracing import Program, Traced
+from jboot.core.tracing import Traced
 
 _AFFECTED = jax.__version_info__ < (0, 11, 2)
 _RUNS_IN_PLACE = 200_000
@@ -28,16 +28,18 @@ def safe_batch(kernel: Kernel, platform: str) -> int | None:
     """The largest batch that is safe on every core at once: 0 if none is, None if any is."""
     if not _AFFECTED or platform != "cpu":
         return None
-    nodes = jax.tree.leaves(kernel.function, is_leaf=lambda node: isinstance(node, Traced))
-    limits = [_limit(node.program) for node in nodes if isinstance(node, Traced)]
+    limits = [_limit_within(jax.tree.structure(kernel.function))]
     if kernel.factorises:
         limits.append(max(_RUNS_IN_PLACE // kernel.factorises**3, 1))
     return min((limit for limit in limits if limit is not None), default=None)
 
 
 @functools.lru_cache(maxsize=1024)
-def _limit(program: Program) -> int | None:
-    calls = [eqn for eqn in program.equations() if eqn.primitive.name in _OPERATIONS]
+def _limit_within(structure: Any) -> int | None:
+    function = structure.unflatten([0] * structure.num_leaves)
+    nodes = jax.tree.leaves(function, is_leaf=lambda node: isinstance(node, Traced))
+    steps = (eqn for node in nodes if isinstance(node, Traced) for eqn in node.program.equations())
+    calls = [eqn for eqn in steps if eqn.primitive.name in _OPERATIONS]
     return min(map(_limit_of_call, calls), default=None)
 
 

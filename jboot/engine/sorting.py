@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jboot.core.arrays import Array
+from jboot.core.arrays import Array, aligned_zeros
 from jboot.core.interpreter import Interpreter
 
 _MOST_SORTS = 8
@@ -52,7 +52,7 @@ def sorted_by_numpy(
 def _sort(operands: list[np.ndarray], axis: int) -> list[np.ndarray]:
     keys = operands[0]
     if len(operands) == 1:
-        result = _aligned_like(keys)
+        result = aligned_zeros(keys.shape, keys.dtype)
         result[...] = keys
         result.sort(axis)
         return [result]
@@ -73,13 +73,6 @@ def _stable_argsort(keys: np.ndarray) -> np.ndarray:
     order[..., 1:] += np.cumsum((after != before) & (before == before), axis=-1) << 32
     order.sort()
     return order & 0xFFFFFFFF
-
-
-def _aligned_like(array: np.ndarray) -> np.ndarray:
-    """XLA reads a buffer in place only if it starts on a multiple of 64 bytes."""
-    spare = np.empty(array.nbytes + 64, np.uint8)
-    start = -spare.ctypes.data % 64
-    return spare[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
 
 
 class _ReachedSort(Exception):

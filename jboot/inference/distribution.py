@@ -3,7 +3,9 @@
 import functools
 from typing import Any
 
-from jboot.core.arrays import Array, constant, is_traced, magnitude, namespace, safe_sqrt
+import numpy as np
+
+from jboot.core.arrays import Array, constant, magnitude, namespace, safe_sqrt
 
 
 class Distribution:
@@ -18,7 +20,12 @@ class Distribution:
         self.estimate, self.replicates = estimate[..., None], replicates
         self.drop_failed = drop_failed
         self.valid = xp.isfinite(replicates)
-        self.count = _count(self.valid)
+        # The usual case needs no masks.
+        self.complete = xp is np and replicates.shape[-1] > 1 and bool(self.valid.all())
+        if self.complete:
+            self.count = np.full((*replicates.shape[:-1], 1), replicates.shape[-1], np.int32)
+        else:
+            self.count = _count(self.valid)
         self.usable = self.count > 1 if drop_failed else self.count == replicates.shape[-1]
         self.eps = xp.finfo(replicates.dtype).eps
 
@@ -45,17 +52,21 @@ class Distribution:
 
     def quantile(self, p: Array) -> Array:
         """The replicate of rank (B + 1)p, interpolated, and kept within their range."""
-        xp = self.xp
-        rank = (self.count + 1) * xp.where(xp.isnan(p), 0.5, p)
+        xp, last = self.xp, self.xp.maximum(self.count - 1, 0)
+        position = (self.count + 1) * p - 1
+        position = xp.minimum(xp.maximum(position, 0), last)
         # 0.025 is not a binary fraction, and must still pick rank 250 of 9,999 exactly.
-        rank = xp.where(xp.abs(rank - xp.round(rank)) < 1e-9, xp.round(rank), rank)
-        last = xp.maximum(self.count - 1, 0)
-        position = xp.clip(rank - 1, 0, last)
-        below = xp.floor(position).astype("int32")
-        low = xp.take_along_axis(self.ascending, below, axis=-1)
-        high = xp.take_along_axis(self.ascending, xp.minimum(below + 1, last), axis=-1)
-        value = low + (high - low) * self._float(position - below)
-        return self._if_usable(xp.where(xp.isnan(p), xp.nan, value))
+        below = xp.fmax(position + 1e-9, 0).astype("int32")
+        fraction = position - below
+        low, high = self._ranked(below), self._ranked(xp.minimum(below + 1, last))
+        return self._if_usable(
+            low + (high - low) * self._float(xp.where(fraction < 1e-9, 0, fraction))
+        )
+
+    def _ranked(self, ranks: Array) -> Array:
+        if ranks.size == ranks.shape[-1]:
+            return self.ascending[..., ranks.ravel()]
+        return self.xp.take_along_axis(self.ascending, ranks, axis=-1)
 
     def share_below(self, value: Array) -> Array:
         """The share of replicates below `value`, with ties counting half."""
@@ -106,11 +117,7 @@ class Distribution:
         return first, scale, shifted / scale
 
     def _masked(self, values: Array, fill: float) -> Array:
-        return values if self._none_failed else self.xp.where(self.valid, values, fill)
-
-    @functools.cached_property
-    def _none_failed(self) -> bool:
-        return not is_traced(self.valid) and bool(self.valid.all())
+        return values if self.complete else self.xp.where(self.valid, values, fill)
 
     def _total(self, values: Array) -> Array:
         return values.sum(axis=-1, keepdims=True)
@@ -119,7 +126,7 @@ class Distribution:
         return values.astype(self.replicates.dtype)
 
     def _if_usable(self, values: Array) -> Array:
-        return self.xp.where(self.usable, values, self.xp.nan)
+        return values if self.complete else self.xp.where(self.usable, values, self.xp.nan)
 
 
 def _count(flags: Array) -> Array:

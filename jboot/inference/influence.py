@@ -1,5 +1,6 @@
 """What the jackknife says about the shape of a statistic's distribution."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ def jackknife_error(samples: list[Jackknife]) -> Array:
 
 def scaled(influences: list[Array]) -> tuple[Array, list[Array]]:
     """A scale for each value, and the samples' influences over it: their powers cannot overflow."""
-    scale = namespace(*influences).stack([magnitude(u, axis=1) for u in influences]).max(axis=0)
+    scale = functools.reduce(namespace(*influences).maximum, (magnitude(u, 1) for u in influences))
     return scale, [u / scale[:, None] for u in influences]
 
 
@@ -81,7 +82,8 @@ def _influence(sample: Jackknife, power: float) -> Array:
     defined = xp.isfinite(changes)
     if strata is None and repeats is None and not is_traced(defined) and defined.all():
         by_value = rows_contiguous(changes.T)
-        return (by_value.mean(axis=1, keepdims=True) - by_value) * (1 - 1 / len(changes)) ** power
+        mean = by_value.sum(axis=1, keepdims=True) / len(changes)
+        return (mean - by_value) * (1 - 1 / len(changes)) ** power
 
     def total(values: Array) -> Array:
         if strata is None:

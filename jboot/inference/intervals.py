@@ -127,7 +127,9 @@ class Accelerated(Percentile):
         return self.xp.where(beyond, plain, self.xp.maximum(adjusted, least))
 
     def _z(self, share: Array) -> Array:
-        return normal_quantile(self.xp.clip(share, self.margin, 1 - self.margin))
+        return normal_quantile(
+            self.xp.minimum(self.xp.maximum(share, self.margin), 1 - self.margin)
+        )
 
     def _before_pole(self, denominator: Array) -> Array:
         """Past it, the formula would jump to the other tail."""

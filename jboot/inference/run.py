@@ -72,7 +72,7 @@ def about_of(job: Job, evaluator: Evaluator, dtype: np.dtype) -> About:
         layout=evaluator.layout,
         name=evaluator.name,
         sizes=tuple(sample.n for sample in job.data.samples),
-        dtype=(job.data.precision.half or dtype).name,
+        dtype=(job.data.precision.half or dtype).type.__name__,
         scheme=repr(job.scheme),
         probabilities=evaluator.probabilities,
         failure_hint=evaluator.failure_hint,
@@ -101,6 +101,8 @@ def checksum(job: Job) -> int | None:
 def refusal_of(job: Job, bound: list[Bound]) -> Array:
     """What would have raised, had the values been known."""
     bad_labels = functools.reduce(operator.or_, (each.bad_labels for each in bound))
+    if bad_labels is False and job.data.has_missing is False:
+        return np.zeros((), np.int32)
     xp = namespace(bad_labels, job.data.has_missing)
     code = xp.where(bad_labels, Status.BAD_LABELS.value, Status.OK.value)
     return xp.where(job.data.has_missing, Status.MISSING_VALUES.value, code).astype(np.int32)

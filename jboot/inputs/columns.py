@@ -5,10 +5,9 @@ import numbers
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jboot.core.arrays import Array, is_traced, namespace
+from jboot.core.arrays import Array, is_float, is_traced, namespace
 
 
 class Column(NamedTuple):
@@ -19,8 +18,7 @@ class Column(NamedTuple):
 
     @property
     def is_numeric(self) -> bool:
-        dtype = self.values.dtype
-        return dtype.kind in "biuf" or bool(jnp.issubdtype(dtype, jnp.floating))
+        return self.values.dtype.kind in "biu" or is_float(self.values.dtype)
 
     @property
     def width(self) -> int:
@@ -38,9 +36,7 @@ class Column(NamedTuple):
             return np.vectorize(is_missing, otypes=[bool])(values)
         if values.dtype.kind in "Mm":
             return np.isnat(values)
-        return (
-            namespace(values).isnan(values) if jnp.issubdtype(values.dtype, jnp.floating) else None
-        )
+        return namespace(values).isnan(values) if is_float(values.dtype) else None
 
 
 def to_column(name: Any, held: Any) -> Column:

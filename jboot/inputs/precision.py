@@ -5,10 +5,9 @@ import dataclasses
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jboot.core.arrays import Array, is_traced, is_tracing, x64_enabled
+from jboot.core.arrays import Array, is_float, is_traced, is_tracing, x64_enabled
 from jboot.inputs.columns import Column
 
 # A cast may move values by at most this share of their standard deviation.
@@ -76,7 +75,7 @@ class Precision:
 
 
 def _is_float(array: Array) -> bool:
-    return bool(jnp.issubdtype(array.dtype, jnp.floating))
+    return is_float(array.dtype)
 
 
 def _is_exact_in_float32(array: np.ndarray) -> bool:

@@ -16,7 +16,7 @@ from jboot.core.trees import Value, static
 from jboot.draws import Stream, lanes_for
 from jboot.schemes.base import Bound, Request, Scheme, settings
 from jboot.schemes.block_length import chosen_length
-from jboot.schemes.gather import MOST_COLUMNS, gather_sums
+from jboot.schemes.gather import gather_sums, suits
 from jboot.schemes.independent import Uniform
 from jboot.schemes.sampler import RowSampler, Sampler, stream_of
 
@@ -139,7 +139,7 @@ class FixedBlocks(RowSampler):
 
     def sums(self, table: Array, platform: str) -> Kernel:
         """One draw for each block, from a table of block sums."""
-        if table.shape[1] > MOST_COLUMNS:
+        if not suits(table, platform):
             return super().sums(table, platform)
         xp, n, blocks = namespace(table, self.length), self.n, self.starts.size
         running, mean = running_sums(table)

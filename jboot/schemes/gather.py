@@ -1,21 +1,30 @@
 """The fused kernel behind means and moments: draw, gather and add, storing no resample."""
 
+import math
 from typing import Protocol
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jboot.core.arrays import Array, bucket, ceil_div, is_tracing, pad_rows, power_of_two, take
+from jboot.core.arrays import (
+    Array,
+    bucket,
+    ceil_div,
+    is_tracing,
+    padded,
+    power_of_two,
+    take,
+    x64_enabled,
+)
 from jboot.core.kernel import Kernel
 from jboot.core.trees import Value, static
 from jboot.draws import Stream
+from jboot.schemes import tiles
 from jboot.schemes.sampler import stream_of
 
-# With more columns than this, counting the rows and multiplying is faster.
-MOST_COLUMNS = 7
-_SHORT = 4096
-_DRAWS_PER_STEP = 8
+FEW_COLUMNS, MOST_COLUMNS = 8, 72
+# Longer samples come in small batches, and get more running sums to keep each step busy.
+_MOST_STEPS = 1024
 
 
 class Draws(Protocol):
@@ -30,66 +39,72 @@ class Draws(Protocol):
     def by_word(self, stream: Stream, words: Array) -> list[Array]: ...
 
 
+def suits(table: Array, platform: str) -> bool:
+    """Whether gathering this table's rows is faster than counting them and multiplying."""
+    cached = platform == "cpu" and table.size <= tiles.CACHED_VALUES
+    return bool(table.shape[1] <= (MOST_COLUMNS if cached else FEW_COLUMNS))
+
+
 def table_rows(n: int) -> int:
     """Room for n rows and one more, padded so that nearby n share a compiled program."""
-    if is_tracing():
-        return n + 1
+    if n >= 2**18:
+        return n + 1 if is_tracing() else bucket(n + 1)
     # Padding here is never read, so it can be generous until its memory matters.
-    return bucket(n + 1) if n > 2**17 else power_of_two(max(n, _SHORT)) + 1
+    return power_of_two(n + 1 if is_tracing() else max(n + 1, 2**12))
 
 
 def gather_sums(
-    table: Array,
-    draws: Draws,
-    most: int,
-    seed: Array,
-    platform: str,
-    total: Array = None,
-    narrow: int = _SHORT,
+    table: Array, draws: Draws, most: int, seed: Array, platform: str, total: Array = None
 ) -> Kernel:
     """A kernel for the column sums of the drawn rows of `table`, and the number of rows summed.
 
     Args:
         most: A bound on `draws.size`, which may be traced.
         total: The number of rows summed, if that is not the number drawn.
-        narrow: Up to this many words, a CPU works across replicates rather than along rows.
     """
-    words = ceil_div(most, draws.lanes)
+    (n, columns), room = table.shape, table.shape[1]
+    tile = (tiles.WORDS, 4) if x64_enabled() else (1, 8)
     if platform == "cpu":
-        # A short sample is vectorised across replicates. A long one is vectorised along its
-        # rows, in few enough steps that float32 partial sums stay accurate.
-        width = 1 if words <= narrow else max(power_of_two(words) // 2048, 128)
-        unroll = _DRAWS_PER_STEP // draws.lanes
+        each = math.prod(tile)
+        # Under a trace only long loops are spread over cores. Two sums' words make whole vectors.
+        least = 1536 // each if is_tracing() and most > 2**14 else 1 + x64_enabled()
+        width = max(least, power_of_two(ceil_div(most, each * _MOST_STEPS)))
+        steps = ceil_div(most, each * width)
+        footprint = width * max(20 * each, 4 * table[:1].nbytes)
+        # Padding pays until it pushes the table far out of the cache.
+        most_values = (2 if columns == 2 else 16) * tiles.CACHED_VALUES
+        if x64_enabled() and n * tiles.vector_width(columns) <= most_values:
+            room = tiles.vector_width(columns)
     else:
         # One step, which fuses into one reduction: a loop would launch a kernel for each.
-        width, unroll = words if is_tracing() else bucket(words), 1
-    # Draws past the end of a resample are pointed at a last row of zeros.
-    table = pad_rows(table, table_rows(len(table)))
-    row_bytes = table.shape[1] * table.dtype.itemsize
-    if platform == "cpu":
-        touched = width * unroll * draws.lanes * row_bytes
-    else:
+        words = ceil_div(most, draws.lanes)
+        width, steps = words if is_tracing() else bucket(words), None
         # Partial sums; but in a user's loop XLA may store the rows drawn.
-        touched = 8 * most if is_tracing() else table.shape[1] * (width // 32 + 16)
-    steps = ceil_div(words, unroll * width) if platform == "cpu" else None
-    total = draws.size if total is None else total
-    function = _GatherSums(table, draws, seed, steps, total, width, unroll)
-    return Kernel(function, max(touched, 64), most * ceil_div(table.shape[1], 2))
+        footprint = max(8 * most if is_tracing() else columns * (width // 32 + 16), 64)
+    # Draws past the end of a resample are pointed at a last row of zeros.
+    table, total = padded(table, (table_rows(n), room)), draws.size if total is None else total
+    function = GatherSums(table, draws, seed, steps, total, width, columns, tile)
+    return Kernel(function, footprint, most * ceil_div(columns, 4))
 
 
-class _GatherSums(Value):
+class GatherSums(Value):
+    """On a CPU there are `width` running sums. On a GPU there are that many words, and no steps."""
+
     table: Array
     draws: Draws
     seed: Array
     steps: Array | None
     total: Array
     width: int = static()
-    unroll: int = static()
+    columns: int = static()
+    # In a step, each sum takes this many entries from each of that many vectors of rows.
+    tile: tuple[int, int] = static()
 
     def __call__(self, replicate: Array) -> tuple[Array, Array]:
-        stream = stream_of(self.seed, replicate)
-        sums = self._at_once(stream) if self.steps is None else self._in_steps(stream, self.steps)
-        return sums, jnp.asarray(self.total, self.table.dtype)
+        return self.of(stream_of(self.seed, replicate)), jnp.asarray(self.total, self.table.dtype)
+
+    def of(self, stream: Stream) -> Array:
+        return self._at_once(stream) if self.steps is None else self._in_steps(stream)
 
     def _at_once(self, stream: Stream) -> Array:
         """The one form that XLA fuses whole on a GPU, for any number of columns.
@@ -97,42 +112,33 @@ class _GatherSums(Value):
         Each column works out its own draws, and each entry reads at most two rows; work that is
         shared more widely gets stored. Draws go on the minor axis, which reduces fastest.
         """
-        columns, parts = self.table.shape[1], 1 if self.draws.lanes <= 2 else self.draws.lanes
+        columns, parts = self.columns, 1 if self.draws.lanes <= 2 else self.draws.lanes
         places = lax.broadcasted_iota(jnp.uint32, (columns, self.width * parts), 1)
-        drawn = self.rows(stream, places // parts)
+        drawn = self._rows(stream, places // parts)
         if parts > 1:
             drawn = [lax.select_n((places % parts).astype(jnp.int32), *drawn)]
         wide = int if self.table.size >= 2**31 else jnp.int32
         offsets = jnp.arange(columns, dtype=wide)[:, None]
         entries = [rows.astype(wide) * columns + offsets for rows in drawn]
-        return added([take(self.table.ravel(), each) for each in entries]).sum(axis=1)
+        return tiles.added([take(self.table.ravel(), each) for each in entries]).sum(axis=1)
 
-    def _in_steps(self, stream: Stream, steps: Array) -> Array:
+    def _in_steps(self, stream: Stream) -> Array:
+        words, rows = self.tile
+        size, turns = self.width * words, rows // self.draws.lanes
+
         def step(number: Array) -> Array:
-            first = jnp.asarray(number, jnp.uint32) * (self.unroll * self.width)
-            return added([_tile(self, stream, first + i * self.width) for i in range(self.unroll)])
+            first = jnp.asarray(number, jnp.uint32) * (turns * size)
+            places = first + jnp.arange(size, dtype=jnp.uint32)
+            drawn = [each for i in range(turns) for each in self._rows(stream, places + i * size)]
+            return tiles.sum_of_rows(self.table, drawn, self.width)
 
-        # Differentiation would otherwise store every index.
-        step = jax.checkpoint(step) if isinstance(steps, int) else step
         zeros = jnp.zeros((self.width, self.table.shape[1]), self.table.dtype)
-        partial = lax.fori_loop(0, steps, lambda i, sums: sums + step(i), zeros)
-        # XLA reduces down a narrow matrix ten times more slowly than along its columns.
-        return jnp.stack([column.sum() for column in partial.T])
+        return tiles.accumulated(step, self.steps, zeros, self.width > 32).sum(axis=0)[: self.columns]
 
-    def rows(self, stream: Stream, words: Array) -> list[Array]:
+    def _rows(self, stream: Stream, words: Array) -> list[Array]:
         """The rows drawn by those words, one array for each lane."""
         size, lanes = jnp.asarray(self.draws.size, jnp.uint32), self.draws.lanes
         return [
             jnp.where(words * lanes + lane < size, rows, len(self.table) - 1)
             for lane, rows in enumerate(self.draws.by_word(stream, words))
         ]
-
-
-@jax.jit
-def _tile(kernel: _GatherSums, stream: Stream, first: Array) -> Array:
-    words = first + jnp.arange(kernel.width, dtype=jnp.uint32)
-    return added([take(kernel.table, rows) for rows in kernel.rows(stream, words)])
-
-
-def added(parts: list[Array]) -> Array:
-    return sum(parts[1:], parts[0])

@@ -9,8 +9,9 @@ from jboot.core.arrays import Array, bucket, take
 from jboot.core.kernel import Kernel
 from jboot.core.trees import Value, static
 from jboot.draws import Stream, lanes_for
+from jboot.schemes import pieces
 from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme
-from jboot.schemes.gather import MOST_COLUMNS, gather_sums
+from jboot.schemes.gather import gather_sums, suits
 from jboot.schemes.sampler import RowSampler, stream_of
 
 
@@ -74,6 +75,11 @@ class IndependentRows(RowSampler):
         return [take(array, rows) for array in arrays]
 
     def sums(self, table: Array, platform: str) -> Kernel:
-        if table.shape[1] > MOST_COLUMNS:
+        if not suits(table, platform):
             return super().sums(table, platform)
         return gather_sums(table, self.draws, self.length, self.seed, platform)
+
+    def lone_sums(self, table: Array, platform: str) -> Kernel:
+        if self.length == self.n and pieces.suits(table):
+            return pieces.sums_by_piece(table, self.seed, platform)
+        return self.sums(table, platform)

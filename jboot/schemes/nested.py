@@ -12,7 +12,7 @@ from jboot.core.kernel import Kernel
 from jboot.core.segments import pick
 from jboot.core.trees import Value
 from jboot.draws import Stream
-from jboot.schemes.gather import MOST_COLUMNS, gather_sums
+from jboot.schemes.gather import FEW_COLUMNS, gather_sums
 from jboot.schemes.independent import IndependentRows, Uniform
 from jboot.schemes.sampler import RowSampler, Sampler
 
@@ -50,7 +50,7 @@ class Nested(RowSampler):
     def sums(self, table: Array, platform: str) -> Kernel:
         """The outer resamples' rows, end to end, are the table that the inner draws read."""
         inner = self.inner
-        if table.shape[1] > MOST_COLUMNS or not isinstance(inner, IndependentRows):
+        if table.shape[1] > FEW_COLUMNS or not isinstance(inner, IndependentRows):
             return super().sums(table, platform)
         drawn = pick(table, self.outer.ravel())
         kernel = gather_sums(drawn, inner.draws, inner.length, inner.seed, platform)

@@ -1,124 +1,150 @@
 """The sums of a long sample's resample, drawn a cache-sized piece at a time.
 
 Drawing n rows from anywhere waits on memory for each. The same law comes from first splitting the
-n draws among the pieces multinomially. That split is made as in `draws.counts.Multinomial`: Poisson
-counts with a total just under n, topped up by draws from anywhere.
+n draws among the pieces multinomially. Given their total, independent Poisson counts are
+multinomial, so counts with a total just under n are topped up by draws from anywhere.
 """
 
 import dataclasses
+import math
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jboot.core.arrays import Array, bucket, is_tracing, take
+from jboot.core.arrays import Array, bucket, ceil_div, is_tracing, padded, stored, take, x64_enabled
 from jboot.core.kernel import Kernel
 from jboot.core.trees import Value, static
 from jboot.draws import Stream, lanes_for, words
-from jboot.draws.counts import Poisson, just_under, until_just_under
-from jboot.schemes.gather import added, gather_sums
-from jboot.schemes.independent import Uniform
+from jboot.draws.counts import Poisson
+from jboot.schemes import gather, tiles
 from jboot.schemes.sampler import stream_of
 
-# Shorter samples gain a quarter, which is less than this takes to compile.
-FEWEST_ROWS = 2**18
-# A word holds five rows of a piece, with no multiplication.
-_BITS, _LANES = 12, 5
-_PIECE = 2**_BITS
-# Two words for each of this many places hold more draws than a piece's table ever gives.
-_WIDTH, _UNROLL = 456, 2
+# A word holds five rows of a piece, with no multiplication. A spare bit marks those not drawn.
+_PIECE, _BITS, _LANES = 2**10, 11, 5
+_PLACES = tuple(range(0, _BITS * _LANES, _BITS))
+_ROW_BITS = sum(_PIECE - 1 << place for place in _PLACES)
+# These hold more draws than a piece's law ever gives.
+_WORDS = 248
+# The Poisson total exceeds n with a chance below 2⁻³², which is the resolution of its law.
+_MARGIN = 6.3
+
+
+def suits(table: Array) -> bool:
+    """Whether the table would overflow the cache. It must not depend on the device or the type."""
+    n, columns = table.shape
+    overflows = n * tiles.vector_width(columns) > tiles.CACHED_VALUES
+    return bool(overflows and n >= 8 * _PIECE and columns <= gather.MOST_COLUMNS)
 
 
 def sums_by_piece(table: Array, seed: Array, platform: str) -> Kernel:
     """A kernel for the column sums of n rows drawn with replacement, and for n."""
-    n, (share, most_added) = len(table), just_under(len(table))
-    whole, left = divmod(n, _PIECE)
+    (n, columns), margin = table.shape, _MARGIN * math.sqrt(len(table))
+    (whole, left), share = divmod(n, _PIECE), 1 - margin / n
     laws = Poisson.of(share * _PIECE), Poisson.of(share * left, like=_PIECE)
     # The rows past the last whole piece, and the draws that top up, are few.
-    draws = _Rest(Uniform(n, 0, min(lanes_for(n), 2)), whole * _PIECE, 0)
-    rest = gather_sums(table, draws, laws[1].largest + most_added + 2, seed, platform, n, narrow=0)
+    draws = _Rest(n, whole * _PIECE, 0, 0, min(lanes_for(n), 2))
+    most = laws[1].largest + int(2 * margin) + 2
+    rest = gather.gather_sums(table, draws, most, seed, platform, n)
     room = whole if is_tracing() else bucket(whole)
-    function = _ByPiece(seed, rest.function, laws, whole, most_added, room)
-    footprint = max(16 * _WIDTH * table[:1].nbytes, 8 * room)
-    return Kernel(function, footprint, n * (1 + table.shape[1] // 2))
+    function = _ByPiece(rest.function, laws, whole, room)
+    if platform == "cpu":
+        footprint = max(_WORDS * (8 + 2 * columns), 4 * room)
+    else:
+        footprint = 8 * n if is_tracing() else columns * n // 16
+    return Kernel(function, footprint, n * ceil_div(columns, 4) // 2)
 
 
 class _Rest(Value):
-    """The first `in_last` draws are from the rows past `start`, and then come `anywhere`'s."""
+    """The first `in_last` draws are from the rows past `start`, and then some are from all n."""
 
-    anywhere: Uniform
+    n: Array
     start: Array
     in_last: Array
-
-    @property
-    def lanes(self) -> int:
-        return self.anywhere.lanes
+    anywhere: Array
+    lanes: int = static()
 
     @property
     def size(self) -> Array:
-        return self._words * self.lanes + self.anywhere.size
+        return self._words * self.lanes + self.anywhere
 
     @property
     def _words(self) -> Array:
-        return (self.in_last + self.lanes - 1) // self.lanes
+        return ceil_div(self.in_last, self.lanes)
 
     def by_word(self, stream: Stream, places: Array) -> list[Array]:
-        n, start = (jnp.asarray(each, jnp.int32) for each in (self.anywhere.n, self.start))
-        first = jnp.where(places < self._words, start, 0)
-        drawn = stream.integers_by_word(places, n - first, self.lanes)
-        spare = [
-            (places < self._words) & (places * self.lanes + i >= self.in_last)
-            for i in range(self.lanes)
+        n, start = (jnp.asarray(each, jnp.int32) for each in (self.n, self.start))
+        places = places.astype(jnp.int32)
+        is_last = places < self._words
+        first = jnp.where(is_last, start, 0)
+        return [
+            jnp.where(is_last & (places * self.lanes + lane >= self.in_last), n, first + rows)
+            for lane, rows in enumerate(stream.integers_by_word(places, n - first, self.lanes))
         ]
-        return [jnp.where(flag, n, first + rows) for flag, rows in zip(spare, drawn, strict=True)]
+
+
+class _InPieces(Value):
+    """The draws within every piece, end to end, for a GPU to add in one reduction."""
+
+    counts: Array
+    zero_row: int = static()
+
+    size, lanes = np.uint32(2**32 - 1), _LANES
+
+    def by_word(self, stream: Stream, places: Array) -> list[Array]:
+        piece, within = jnp.divmod(places.astype(jnp.int32), _WORDS)
+        count = take(self.counts, piece)
+        return _rows(stream.words(places), within, count, piece * _PIECE, self.zero_row)
 
 
 class _ByPiece(Value):
-    seed: Array
     rest: Any
     laws: tuple[Poisson, Poisson]
     pieces: Array
-    most_added: Array
     room: int = static()
 
     def __call__(self, replicate: Array) -> tuple[Array, Array]:
-        stream, table, anywhere = (
-            stream_of(self.seed, replicate),
-            self.rest.table,
-            self.rest.draws.anywhere,
+        rest, stream = self.rest, stream_of(self.rest.seed, replicate)
+        real = jnp.arange(self.room, dtype=jnp.int32) < self.pieces
+        counts = stored(jnp.where(real, self.laws[0].draw(stream.child(0), self.room), 0))
+        (in_last,) = self.laws[1].draw(stream.child(1), 1)
+        missing = jnp.asarray(rest.draws.n, jnp.int32) - counts.sum(dtype=jnp.int32) - in_last
+        draws = dataclasses.replace(rest.draws, in_last=in_last, anywhere=jnp.maximum(missing, 0))
+        if rest.steps is None:
+            every, size = _InPieces(counts, len(rest.table) - 1), self.room * _WORDS
+            sums = dataclasses.replace(rest, draws=every, width=size).of(stream.child(2))
+        else:
+            sums = self._in_turn(counts, stream.child(2))
+        sums += dataclasses.replace(rest, draws=stored(draws)).of(stream.child(3))
+        return sums, jnp.asarray(rest.total, sums.dtype)
+
+    def _in_turn(self, counts: Array, stream: Stream) -> Array:
+        table, columns = self.rest.table, self.rest.columns
+        places = jnp.arange(_WORDS, dtype=jnp.int32)
+        width, room = (
+            (_WORDS // 8, tiles.vector_width(columns)) if x64_enabled() else (_WORDS, columns)
         )
-        # The root's first words are the rest's draws.
-        splits, within = (stream.child(np.uint32(2**32 - i)) for i in (1, 2))
-
-        def split(stream: Stream) -> tuple[Any, Array]:
-            real = jnp.arange(self.room, dtype=jnp.int32) < self.pieces
-            counts = jnp.where(real, self.laws[0].draw(stream.child(0), self.room), 0)
-            (last,) = self.laws[1].draw(stream.child(1), 1)
-            return (counts, last), jnp.asarray(anywhere.n, jnp.int32) - counts.sum(
-                dtype=jnp.int32
-            ) - last
-
-        (counts, last), missing = until_just_under(split, splits, self.most_added)
 
         def piece(number: Array) -> Array:
-            own, count = within.child(number), take(counts, number)
-            first, parts = jnp.asarray(number, jnp.int32) * _PIECE, []
-            for turn in range(_UNROLL):
-                places = jnp.arange(turn * _WIDTH, (turn + 1) * _WIDTH, dtype=jnp.int32)
-                word = own.words(places)
-                for lane in range(_LANES):
-                    rows = first + words.field(word, lane * _BITS, _BITS)
-                    parts.append(
-                        take(table, jnp.where(places * _LANES + lane < count, rows, len(table) - 1))
-                    )
-            return added(parts)
+            number = jnp.asarray(number, jnp.int32)
+            own = lax.dynamic_slice_in_dim(table, number * _PIECE, _PIECE)
+            own = stored(padded(own, (2 * _PIECE, room)))
+            word, count = stream.words(number * _WORDS + places), take(counts, number)
+            if not x64_enabled():
+                return tiles.sum_of_rows(own, _rows(word, places, count, 0, len(own) - 1), width)
+            # Fields past the count are filled with ones, which name a row of zeros.
+            used = _BITS * (count - _LANES * places).clip(0, _LANES)
+            word = word & np.uint64(_ROW_BITS) | np.uint64(2**64 - 1) << used.astype(jnp.uint64)
+            return tiles.sum_of_fields(own, [(word, _PLACES)], width)
 
-        # Differentiation would otherwise store every index.
-        piece = jax.checkpoint(piece) if isinstance(self.pieces, int) else piece
-        zeros = jnp.zeros((_WIDTH, table.shape[1]), table.dtype)
-        partial = lax.fori_loop(0, self.pieces, lambda i, sums: sums + piece(i), zeros)
-        draws = _Rest(dataclasses.replace(anywhere, size=missing), self.rest.draws.start, last)
-        sums, total = dataclasses.replace(self.rest, draws=draws)(replicate)
-        return sums + jnp.stack([column.sum() for column in partial.T]), total
+        zeros = jnp.zeros((width, room), table.dtype)
+        return tiles.accumulated(piece, self.pieces, zeros, self.room > 256).sum(axis=0)[:columns]
+
+
+def _rows(word: words.Word, places: Array, count: Array, first: Array, spare: int) -> list[Array]:
+    """For each lane, the rows of the piece that begins at `first`; past its count, `spare`."""
+    return [
+        jnp.where(places * _LANES + lane < count, first + words.field(word, at, _BITS - 1), spare)
+        for lane, at in enumerate(_PLACES)
+    ]

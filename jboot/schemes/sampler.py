@@ -111,6 +111,10 @@ class Sampler(Value):
         """A kernel for the column sums of the resampled `table`, and the number of rows summed."""
         return product_sums(self.padded(), table, platform, type(self).weights)
 
+    def lone_sums(self, table: Array, platform: str) -> Kernel:
+        """Sums with the same law, for when nothing else has to share their resamples."""
+        return self.sums(table, platform)
+
 
 class RowSampler(Sampler):
     """A resample is a list of rows."""

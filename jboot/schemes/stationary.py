@@ -16,7 +16,7 @@ from jboot.core.trees import static
 from jboot.draws import words
 from jboot.draws.geometric import geometric
 from jboot.schemes.blocks import BlockScheme, running_sums, wrapped
-from jboot.schemes.gather import MOST_COLUMNS, table_rows
+from jboot.schemes.gather import FEW_COLUMNS, table_rows
 from jboot.schemes.sampler import RowSampler, Sampler, stream_of
 
 _ALL_BITS = np.uint32(2**32 - 1)
@@ -84,7 +84,7 @@ class RandomBlocks(RowSampler):
 
     def sums(self, table: Array, platform: str) -> Kernel:
         """Two look-ups for each block, in running sums."""
-        if table.shape[1] > MOST_COLUMNS:
+        if table.shape[1] > FEW_COLUMNS:
             return super().sums(table, platform)
         running, mean = (part.astype(table.dtype) for part in running_sums(table))
         sampler = self.with_capacity(self.n if is_tracing() else table_rows(self.n))

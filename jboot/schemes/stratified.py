@@ -13,7 +13,7 @@ from jboot.core.trees import Value, static
 from jboot.draws import Stream, lanes_for
 from jboot.inputs.labels import Labels
 from jboot.schemes.base import WITH_JACKKNIFE, Bound, Request, Scheme, settings
-from jboot.schemes.gather import MOST_COLUMNS, gather_sums, table_rows
+from jboot.schemes.gather import gather_sums, suits, table_rows
 from jboot.schemes.sampler import RowSampler, Units, stream_of
 
 
@@ -122,7 +122,7 @@ class StratifiedRows(RowSampler):
         return take(self.order, _rows(stream, [drawn], self.starts, self.sizes, self.bootknife)[0])
 
     def sums(self, table: Array, platform: str) -> Kernel:
-        if table.shape[1] > MOST_COLUMNS or self.strata is None:
+        if not suits(table, platform) or self.strata is None:
             return super().sums(table, platform)
         lanes, words = self.lanes, self.places // self.lanes
         most = (
@@ -135,9 +135,7 @@ class StratifiedRows(RowSampler):
             segment_sum(each * first, words, room) for each in (self.starts, self.sizes)
         )
         draws = _ByWord(starts, sizes, tally(words, room), most, self.n, lanes, self.bootknife)
-        return gather_sums(
-            pick(table, self.order), draws, most, self.seed, platform, self.n, narrow=2**17
-        )
+        return gather_sums(pick(table, self.order), draws, most, self.seed, platform, self.n)
 
 
 class _ByWord(Value):

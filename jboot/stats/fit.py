@@ -55,7 +55,7 @@ class Fit:
         raise NotImplementedError
 
     def kernels_with_errors(
-        self, samplers: list[Sampler], units: Units, platform: str
+        self, samplers: list[Sampler], units: Units, platform: str, alone: bool
     ) -> list[Kernel] | None:
         """For each sampler of units, values and standard errors, if faster than by `linearised`."""
         return None

@@ -134,7 +134,7 @@ class _LeastSquares(Fit):
         products = Design.of(z).products
         if products is None:
             return super().kernel(sampler, platform, alone)
-        sums = sampler.sums(products, platform)
+        sums = (sampler.lone_sums if alone else sampler.sums)(products, platform)
         footprint = max(sums.footprint, 4 * products.shape[1] * self.dtype.itemsize)
         function = Partial(_from_sums, sums.function, to_offsets)
         return Kernel(function, footprint, sums.cost + 2000, sums.sorts, len(to_offsets))

@@ -24,9 +24,6 @@ from jboot.core.arrays import (
 from jboot.core.kernel import Kernel
 from jboot.core.segments import segment_sum, tally
 from jboot.core.trees import Value, static
-from jboot.schemes import pieces
-from jboot.schemes.gather import MOST_COLUMNS
-from jboot.schemes.independent import IndependentRows
 from jboot.schemes.sampler import Sampler, Units
 from jboot.stats.fit import Fit, changes
 
@@ -55,12 +52,7 @@ class Sums(Fit):
         return self.finish(self.totals, float(self.n))
 
     def kernel(self, sampler: Sampler, platform: str, alone: bool) -> Kernel:
-        table = self.narrow(self.table)
-        ordinary = isinstance(sampler, IndependentRows) and sampler.size == self.n
-        if alone and ordinary and self.n >= pieces.FEWEST_ROWS and table.shape[1] <= MOST_COLUMNS:
-            sums = pieces.sums_by_piece(table, sampler.seed, platform)  # type: ignore[attr-defined]
-        else:
-            sums = sampler.sums(table, platform)
+        sums = (sampler.lone_sums if alone else sampler.sums)(self.narrow(self.table), platform)
         factor = namespace(sampler.stands_for).asarray(sampler.stands_for, self.dtype)
         function = Partial(_from_sums, self.narrow(self.finish), sums.function, factor)
         return sums._replace(function=function)
@@ -69,7 +61,7 @@ class Sums(Fit):
         return Partial(_linearised, self.finish, rows_contiguous(pad_rows(self.table, rows).T))
 
     def kernels_with_errors(
-        self, samplers: list[Sampler], units: Units, platform: str
+        self, samplers: list[Sampler], units: Units, platform: str, alone: bool
     ) -> list[Kernel] | None:
         """With few blocks, the variance follows from sums of their products."""
         outputs, (parts, sizes) = len(self.estimate()), self._by_unit(units)
@@ -82,7 +74,7 @@ class Sums(Fit):
         table, finish = self.narrow((side_by_side(*blocks, *products), self.finish))
         return [
             sums._replace(function=_WithErrors(finish, sums.function, outputs, parts.shape[1]))
-            for sums in (sampler.sums(table, platform) for sampler in samplers)
+            for sums in ((s.lone_sums if alone else s.sums)(table, platform) for s in samplers)
         ]
 
     def leave_out(self, units: Units) -> Array:

@@ -56,6 +56,13 @@ def test_sums_draw_gather_and_reduce_without_storing_a_resample(name, on_an_h100
     assert program.launches < 12
 
 
+def test_a_long_sum_is_not_a_loop_over_its_pieces(on_an_h100):
+    program = on_an_h100(bootstrap(skewed(10**6).astype("float32"), stats.var))
+    assert program.temporary_bytes < min(program.footprint, 10**5) * program.batch
+    assert " while(" not in program.optimised
+    assert program.launches < 40
+
+
 def test_a_median_draws_no_rows(on_an_h100):
     program = on_an_h100(bootstrap(X, stats.median))
     assert program.temporary_bytes < 400 * program.batch

@@ -58,7 +58,7 @@ def test_draws_are_the_same_everywhere(name):
 
 def test_the_gpus_form_of_the_sums_gives_the_same_replicates(monkeypatch):
     def run():
-        data = [np.cos(np.arange(n * 2)).reshape(n, 2) for n in (61, 5003)]
+        data = [np.cos(np.arange(n * 2)).reshape(n, 2) for n in (61, 5003, 40_009)]
         return [jboot.bootstrap(x, stats.var, **FEW).replicates for x in data]
 
     expected = run()

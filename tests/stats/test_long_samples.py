@@ -9,19 +9,19 @@ import scipy.stats
 import jboot
 from jboot import stats
 from jboot.draws.counts import Poisson
-from jboot.schemes import pieces
+from jboot.schemes import pieces, tiles
 from tests.support import SIGNIFICANCE, close, fit_p_value, skewed
 
 
 @pytest.fixture(autouse=True)
 def _from_short_samples_on(monkeypatch):
-    monkeypatch.setattr(pieces, "FEWEST_ROWS", 2**13)
+    monkeypatch.setattr(tiles, "CACHED_VALUES", 2**13)
 
 
-@pytest.mark.parametrize("n", [3 * 4096, 3 * 4096 + 1, 15_001])
+@pytest.mark.parametrize("n", [9 * 1024, 9 * 1024 + 1, 15_001])
 def test_every_set_of_rows_is_drawn_binomially(n):
     rows = np.arange(n)
-    sets = [rows < 4096, rows >= n - 3, rows % 4096 == 4095, rows % 2 == 0, rows >= 8000]
+    sets = [rows < 1024, rows >= n - 3, rows % 1024 == 1023, rows % 2 == 0, rows >= 8000]
     counts = jboot.bootstrap(
         np.stack([*sets, ~sets[-1]], axis=1), stats.sum, key=0, n_resamples=20_000
     )
@@ -33,7 +33,7 @@ def test_every_set_of_rows_is_drawn_binomially(n):
 
 
 def test_a_piece_has_room_for_any_count():
-    assert Poisson.of(pieces._PIECE).largest <= pieces._WIDTH * pieces._UNROLL * pieces._LANES
+    assert Poisson.of(pieces._PIECE).largest <= pieces._WORDS * pieces._LANES
 
 
 def test_the_key_alone_fixes_the_replicates():

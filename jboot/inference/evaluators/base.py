@@ -128,8 +128,8 @@ class Evaluator:
 
     def with_errors(self, samplers: Sequence[Sampler], numbers: range) -> Studentized:
         """Standard errors by derivatives if there are any, or else by resampling again."""
-        if (kernels := self.kernels_with_errors(samplers)) is not None:
-            with self.context():
+        with self.context():
+            if (kernels := self.kernels_with_errors(samplers)) is not None:
                 values, errors = self.engine.run(kernels[0], numbers)
                 return Studentized(values, errors, self.engine.run(kernels[1], range(1))[1][0])
         values = self.replicates(samplers, numbers)

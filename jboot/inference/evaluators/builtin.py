@@ -35,20 +35,18 @@ class BuiltinEvaluator(Evaluator):
 
     def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
         (sampler,) = samplers
-        kernel = (
-            self.fit.kernel_on_values(sampler) if sampler.changes_values else self.kernel(sampler)
-        )
-        if kernel is None:
-            plain = CompiledEvaluator(Function(self.statistic), self.data, self.setting)
-            values = plain.replicates(samplers, numbers)
-            if not is_traced(values) and np.isnan(values).all() and self.statistic.takes_classes:
-                raise ValueError(
-                    f"This scheme gives the class labels new values, so {self.statistic!r} is "
-                    "undefined. Smoothed leaves boolean labels alone; otherwise resample rows."
-                )
-            return (values - self.origin).astype(self.fit.dtype)
         with self.context():
-            return self.engine.run(kernel, numbers, "F").astype(self.fit.dtype, copy=False)
+            make = self.fit.kernel_on_values if sampler.changes_values else self.kernel
+            if (kernel := make(sampler)) is not None:
+                return self.engine.run(kernel, numbers, "F").astype(self.fit.dtype, copy=False)
+        plain = CompiledEvaluator(Function(self.statistic), self.data, self.setting)
+        values = plain.replicates(samplers, numbers)
+        if not is_traced(values) and np.isnan(values).all() and self.statistic.takes_classes:
+            raise ValueError(
+                f"This scheme gives the class labels new values, so {self.statistic!r} is "
+                "undefined. Smoothed leaves boolean labels alone; otherwise resample rows."
+            )
+        return (values - self.origin).astype(self.fit.dtype)
 
     def moved_to(self, pool: Data) -> Evaluator:
         return BuiltinEvaluator(self.statistic, pool, self.setting)
@@ -66,7 +64,9 @@ class BuiltinEvaluator(Evaluator):
     def kernels_with_errors(self, samplers: Sequence[Sampler]) -> list[Kernel] | None:
         (sampler,) = samplers
         sources = [sampler.of_units, Original.of_units_in(sampler)]
-        tuned = self.fit.kernels_with_errors(sources, sampler.units, self.engine.platform)
+        tuned = self.fit.kernels_with_errors(
+            sources, sampler.units, self.engine.platform, self.setting.alone
+        )
         return tuned or super().kernels_with_errors(samplers)
 
     def kernel(self, sampler: Sampler) -> Kernel:

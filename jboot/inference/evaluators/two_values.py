@@ -59,7 +59,7 @@ class TwoValuesEvaluator(BuiltinEvaluator):
 
     def kernels_with_errors(self, samplers: Sequence[Sampler]) -> list[Kernel] | None:
         sources = [self._counts(*samplers), _Fixed(2, self.counts)]
-        return self.fit.kernels_with_errors(sources, Units(2), self.engine.platform)
+        return self.fit.kernels_with_errors(sources, Units(2), self.engine.platform, alone=True)
 
     def _counts(self, sampler: Sampler) -> Sampler:
         assert isinstance(sampler, IndependentRows)

@@ -25,7 +25,7 @@ from jboot.inference.run import about_of
 from jboot.inputs import Argument, Data, Sample, read
 from jboot.inputs.labels import Labels
 from jboot.schemes import IID
-from jboot.schemes.gather import MOST_COLUMNS
+from jboot.schemes.gather import FEW_COLUMNS
 from jboot.schemes.selection import Selection
 from jboot.stats.base import Builtin, Scored
 from jboot.stats.differences import Difference
@@ -141,7 +141,7 @@ def _values(job: Job, evaluator: Evaluator, null: Null, selects: bool) -> Array:
     if selects and isinstance(evaluator, DifferenceEvaluator):
         part, size = evaluator.a, job.data.samples[0].n
         fit = part.fit if isinstance(part, BuiltinEvaluator) else None
-        if isinstance(fit, Sums) and fit.table.shape[1] <= MOST_COLUMNS:
+        if isinstance(fit, Sums) and fit.table.shape[1] <= FEW_COLUMNS:
             mean = fit.totals / fit.n
             table = fit.narrow(fit.table - mean)
             selection = Selection.of(table, null.blocks, size, seed_for(job.key, 0))
