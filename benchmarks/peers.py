@@ -91,11 +91,21 @@ def tsbootstrap(x, method, **options):
     return run
 
 
-def on_gpu(arrays, *, jax_function, torch_function, cupy_function):
-    """CuPy, PyTorch and the obvious JAX code, with their data already on the GPU.
+def general(arrays, jax_function, of_stacks):
+    """The libraries that take any statistic. `of_stacks(xp, *stacks)` has replicates on axis 0."""
+    others = {"NumPy": numpy_rows(functools.partial(of_stacks, np), *arrays)}
+    if all(array.ndim == 1 for array in arrays):
 
-    The JAX function takes one resample; the others take stacks with replicates on axis 0.
-    """
+        def statistic(*stacks, axis):
+            values = of_stacks(np, *(np.array(s, ndmin=2, copy=None) for s in stacks)).T
+            return values if stacks[0].ndim == 2 else values[..., 0]
+
+        others["SciPy"] = scipy_rows(statistic, *map(np.copy, arrays))
+    return others | on_gpu(arrays, jax_function, of_stacks)
+
+
+def on_gpu(arrays, jax_function, of_stacks):
+    """CuPy, PyTorch and the obvious JAX code, with their data already on the GPU."""
     if jax.default_backend() == "cpu":
         return {}
     n = len(arrays[0])
@@ -109,12 +119,12 @@ def on_gpu(arrays, *, jax_function, torch_function, cupy_function):
     def torch_batch(size):
         torch = library("torch")
         rows = torch.randint(n, (size, n), device="cuda", dtype=torch.int32)
-        return torch_function(torch, *(array[rows] for array in copies("torch"))).cpu().numpy()
+        return of_stacks(torch, *(array[rows] for array in copies("torch"))).cpu().numpy()
 
     def cupy_batch(size):
         cupy = library("cupy")
         rows = cupy.random.randint(0, n, (size, n), dtype=cupy.int32)
-        return cupy_function(cupy, *(array[rows] for array in copies("cupy"))).get()
+        return of_stacks(cupy, *(array[rows] for array in copies("cupy"))).get()
 
     @functools.partial(jax.jit, static_argnums=1)
     def obvious(key, size, arrays):

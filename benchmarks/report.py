@@ -13,8 +13,9 @@ from jboot.engine.threads import cores
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
 HEADER = [
-    "| Job | n | B | jboot | Fastest peer | Its time | Speed-up | Target | First call | Memory |",
-    "|---|--:|--:|--:|---|--:|--:|--:|--:|--:|",
+    "| Job | n | B | jboot | Fastest peer | Its time | Speed-up | Target | First call | Memory "
+    "| ÷ Numba |",
+    "|---|--:|--:|--:|---|--:|--:|--:|--:|--:|--:|",
 ]
 _PACKAGES = "jax numpy scipy foostrap bunker-stats-rs tsbootstrap arch torch cupy-cuda13x"
 
@@ -42,7 +43,12 @@ def describe(machine):
 
 
 def line(row):
-    cells = [row["job"], f"{row['n']:,}", f"{row['n_resamples']:,}", duration(row["seconds"])]
+    cells = [
+        ", ".join(filter(None, [row["job"], row["way"]])),
+        f"{row['n']:,}",
+        f"{row['n_resamples']:,}",
+        duration(row["seconds"]),
+    ]
     if row["peers"]:
         peer, seconds = min(row["peers"].items(), key=lambda item: item[1])
         ratio, target = seconds / row["seconds"], row["target"]
@@ -53,7 +59,22 @@ def line(row):
     if "first_seconds" in row:
         cells += [duration(row["first_seconds"]), f"{row['megabytes']:,.0f} MB"]
     cells += [""] * (10 - len(cells))
+    cells += [f"{row['seconds'] / row['reference']:.2f}" if row["reference"] else ""]
     return "| " + " | ".join(cells) + " |"
+
+
+def speed_up(row):
+    return min(row["peers"].values(), default=float("nan")) / row["seconds"]
+
+
+def worst_first(figures):
+    rows = sorted(figures["rows"], key=speed_up)
+    return [describe(figures["machine"]), "", *HEADER, *map(line, rows)]
+
+
+def as_json(figures):
+    rows = ",\n".join(json.dumps(row, ensure_ascii=False) for row in figures["rows"])
+    return f'{{"machine": {json.dumps(figures["machine"])}, "rows": [\n{rows}\n]}}\n'
 
 
 def update_docs():

@@ -1,6 +1,6 @@
-from benchmarks.jobs import designs, independent, inference, large, models, statistics
+from benchmarks.jobs import designs, functions, grid, inference, large, models, others, statistics
 
 
 def all_jobs():
-    modules = independent, designs, statistics, inference, large, models
+    modules = grid, functions, designs, statistics, inference, others, large, models
     return [job for module in modules for job in module.jobs()]

@@ -7,7 +7,7 @@ import numpy as np
 
 import jboot
 from benchmarks import peers
-from benchmarks.jobs.common import at_three_sizes, interval, skewed
+from benchmarks.jobs.common import at_three_sizes, generator, interval, skewed
 from benchmarks.peers import library
 from benchmarks.timing import Job
 from jboot import schemes, stats
@@ -18,10 +18,6 @@ BLOCKS = {
     "circular": ("CircularBlock", "block_length", "CircularBlockBootstrap"),
     "stationary": ("StationaryBlock", "avg_block_length", "StationaryBootstrap"),
 }
-
-
-def generator():
-    return np.random.Generator(np.random.SFC64(0))
 
 
 def block_mean(kind, n):

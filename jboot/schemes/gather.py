@@ -133,7 +133,9 @@ class GatherSums(Value):
             return tiles.sum_of_rows(self.table, drawn, self.width)
 
         zeros = jnp.zeros((self.width, self.table.shape[1]), self.table.dtype)
-        return tiles.accumulated(step, self.steps, zeros, self.width > 32).sum(axis=0)[: self.columns]
+        return tiles.accumulated(step, self.steps, zeros, self.width > 32).sum(axis=0)[
+            : self.columns
+        ]
 
     def _rows(self, stream: Stream, words: Array) -> list[Array]:
         """The rows drawn by those words, one array for each lane."""
