@@ -23,7 +23,7 @@ def variation(x, y):
     def of_stacks(xp, rows):
         return stacks.variance(xp, rows) ** 0.5 / rows.mean(1)
 
-    return (x,), lambda x: x.std() / x.mean(), of_stacks
+    return (x,), lambda x: x.std(ddof=0) / x.mean(), of_stacks
 
 
 def skewness(x, y):

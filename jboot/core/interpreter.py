@@ -8,6 +8,16 @@ from jax.extend.core import Literal
 from jboot.core.arrays import Array, is_traced
 from jboot.core.tracing import freeze
 
+# fmt: off
+ELEMENTWISE = {
+    "abs", "add", "and", "atan", "atan2", "cbrt", "ceil", "clamp", "convert_element_type", "copy",
+    "cos", "div", "eq", "erf", "erfc", "exp", "exp2", "expm1", "floor", "ge", "gt", "integer_pow",
+    "is_finite", "le", "lgamma", "log", "log1p", "logistic", "lt", "max", "min", "mul", "ne", "neg",
+    "not", "or", "pow", "rem", "round", "rsqrt", "select_n", "sign", "sin", "sqrt", "square",
+    "stop_gradient", "sub", "tan", "tanh", "xor",
+}
+# fmt: on
+
 
 class Interpreter:
     """Looks inside `jit`, and computes nothing twice: two quantiles of an array share its sort."""
@@ -31,9 +41,13 @@ class Interpreter:
         outputs = eqn.primitive.bind(*inputs, **eqn.primitive.get_bind_params(eqn.params))
         return outputs if eqn.primitive.multiple_results else [outputs]
 
+    def enter(self, eqn: Any, inputs: list[Any]) -> list[Array]:
+        """A call of a jitted function."""
+        return self.run(eqn.params["jaxpr"].jaxpr, eqn.params["jaxpr"].consts, inputs)
+
     def _step(self, eqn: Any, inputs: list[Any]) -> list[Array]:
         if eqn.primitive.name == "jit":
-            return self.run(eqn.params["jaxpr"].jaxpr, eqn.params["jaxpr"].consts, inputs)
+            return self.enter(eqn, inputs)
         names = [id(x) if is_traced(x) else freeze(x) for x in inputs]
         key = object() if eqn.effects else (eqn.primitive, *names, freeze(list(eqn.params.items())))
         if key not in self._known:

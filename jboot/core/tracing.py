@@ -71,12 +71,18 @@ class Traced(Value):
         outputs = jax.core.eval_jaxpr(self.program.jaxpr, self.typed_constants, *leaves)
         return self.program.outputs.unflatten(outputs)
 
+    compiled = jax.jit(__call__)
+
     def is_like(self, other: "Traced") -> bool:
         """Whether two traces outside any other hold the same numbers, as they do if pure."""
         ours, theirs = (
             freeze([*each.constants, *_literals(each.program)]) for each in (self, other)
         )
         return ours == theirs
+
+    @property
+    def holds_keys(self) -> bool:
+        return any(_is_key(var.aval) for var in self.program.jaxpr.constvars)
 
     @property
     def typed_constants(self) -> list[Array]:

@@ -58,7 +58,7 @@ def flatten(
 ) -> tuple[list[str], list[Any], Any]:
     """The names, leaves and structure of a pytree, with dicts in the order they were written."""
 
-    if jax.tree_util.all_leaves([tree]):
+    if not isinstance(tree, dict) and jax.tree_util.all_leaves([tree]):
         return [""], [tree], _LEAF
 
     def keep_order(node: Any) -> Any:

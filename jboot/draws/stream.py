@@ -11,11 +11,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 from jboot.core.arrays import Array
 from jboot.core.trees import Value
-from jboot.draws import words
+from jboot.draws import inversion, words
 from jboot.draws.words import Word
 
 _GAMMA = 0x9E3779B97F4A7C15
@@ -100,12 +99,12 @@ class Stream(Value):
         return jnp.minimum(value, 1 - jnp.finfo(dtype).epsneg)
 
     def exponential(self, shape: int | Sequence[int] = (), dtype: Any = float) -> Array:
-        return -jnp.log(self.uniform(shape, dtype))
+        return inversion.exponential(self.uniform(shape, dtype))
 
     def normal(self, shape: int | Sequence[int] = (), dtype: Any = float) -> Array:
         """Standard normal, by inverting the tail that the word's last bit picks."""
         negative = words.low(self.words(_positions(shape))) & 1 == 1
-        size = math.sqrt(2) * lax.erf_inv(self.uniform(shape, dtype))
+        size = inversion.half_normal(self.uniform(shape, dtype))
         return jnp.where(negative, -size, size)
 
     def key(self) -> Array:

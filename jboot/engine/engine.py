@@ -12,8 +12,9 @@ from jax import lax
 from jax.sharding import Mesh
 
 from jboot.core import checks
-from jboot.core.arrays import Array, ceil_div, is_tracing
+from jboot.core.arrays import Array, ceil_div, is_tracing, without_mesh
 from jboot.core.kernel import Kernel
+from jboot.core.tracing import Traced
 from jboot.engine import batches, compiling, devices, lapack, memory, threads
 from jboot.engine.memory import Order
 from jboot.engine.progress import Progress
@@ -67,6 +68,13 @@ class Engine:
                     into[progress.done : progress.done + size] = part
                 progress.advance(size)
         return whole
+
+    def once(self, function: Traced, *arguments: Any) -> Any:
+        """Work that all replicates share."""
+        if is_tracing():
+            return function(*arguments)
+        with jax.default_device(self.device), without_mesh():
+            return jax.tree.map(np.asarray, function.compiled(*arguments))
 
     def run_on_host(
         self, kernel: Kernel, replicates: range, evaluate: Callable[[Any], Any]

@@ -121,7 +121,8 @@ def _run(
 ) -> Any:
     size = 8 * sampler.n + sum(array.nbytes for each in arrays for array in each)
     return engine.run(
-        Kernel(Partial(form, sampler, *arrays), size, sampler.n, sampler.sorts), numbers
+        Kernel(Partial(form, sampler, *arrays), size, sampler.n, sampler.sorts, output=size),
+        numbers,
     )
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import jax.numpy as jnp
 
-from jboot.core.arrays import Array, bucket, take
+from jboot.core.arrays import Array, bucket, stored, take
 from jboot.core.kernel import Kernel
 from jboot.core.trees import Value, static
 from jboot.draws import Stream, lanes_for
@@ -72,6 +72,7 @@ class IndependentRows(RowSampler):
     def resample(self, replicate: Array, arrays: list[Array]) -> list[Array]:
         # The arrays fix n already, and a constant makes the draw faster.
         rows = stream_of(self.seed, replicate).integers(self.n, self.length)
+        rows = stored(rows) if len(arrays) > 1 else rows
         return [take(array, rows) for array in arrays]
 
     def sums(self, table: Array, platform: str) -> Kernel:

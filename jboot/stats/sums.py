@@ -99,12 +99,15 @@ def centred(matrix: Array) -> tuple[Array, Array, Array]:
     The centre is a rough median, not the mean: it is one of the values, so integers stay exact,
     and an outlier cannot cost precision to the resamples that miss it.
     """
-    xp = namespace(matrix)
-    some = xp.sort(constant(matrix[:: len(matrix) // 127 + 1]), axis=0)
-    centre = some[len(some) // 2]
+    centre = rough_median(matrix)
     deviations = matrix - centre
     scale = magnitude(deviations, axis=0)
     return deviations / scale, centre, scale
+
+
+def rough_median(matrix: Array) -> Array:
+    some = namespace(matrix).sort(constant(matrix[:: len(matrix) // 127 + 1]), axis=0)
+    return some[len(some) // 2]
 
 
 def side_by_side(*blocks: Array) -> Array:

@@ -2,11 +2,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import scipy.special
 import scipy.stats
 
 import jboot
-from jboot.draws import Stream, key_words, lanes_for, seed_for, words
-from tests.support import SIGNIFICANCE, fit_p_value
+from jboot.draws import Stream, inversion, key_words, lanes_for, seed_for, words
+from tests.support import SIGNIFICANCE, close, fit_p_value
 
 both_flags = pytest.mark.parametrize("x64", [False, True])
 AWKWARD = [2, 3, 7, 1000, 4096, 4097, 65_537, 2**24, 2**24 + 1, 10**9, 3 * 2**29, 2**31 - 1]
@@ -113,3 +114,11 @@ def test_continuous_draws_agree_between_precisions():
     single = np.asarray(stream().normal(1000))
     with jax.enable_x64(True):
         np.testing.assert_allclose(single, stream().normal(1000), atol=1e-4)
+
+
+def test_vectorised_quantile_functions_are_exact_to_rounding():
+    tiny = np.geomspace(2.0**-53, 0.5, 500)
+    uniform = np.concatenate([tiny, 1 - tiny, np.linspace(0.001, 0.999, 999), [2.0**-65]])
+    with jax.enable_x64(True):
+        close(inversion.exponential(uniform), -np.log(uniform), 1e-15, 0)
+        close(inversion.half_normal(uniform), 2**0.5 * scipy.special.erfinv(uniform), 4e-15, 0)

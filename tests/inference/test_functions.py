@@ -13,7 +13,7 @@ import scipy.stats
 import jboot
 from jboot import stats
 from jboot.core.tracing import trace
-from jboot.inference.evaluators.presorted import columns_sorted_by
+from jboot.rewriting.presorted import columns_sorted_by
 from tests.support import close, compilations_at_most, skewed
 
 X, B = skewed(40), 60
@@ -221,7 +221,7 @@ def test_functions_that_sort(sorter, data):
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_jax_quantiles_are_recognised_as_sorting_a_column(dtype):
     traced = trace(lambda a, b: a.mean() + jnp.median(b), X.astype(dtype), X.astype(dtype))
-    assert columns_sorted_by(traced.program) == {1}
+    assert columns_sorted_by(traced.program, 0) == {1}
 
 
 def test_sorted_columns_of_two_large_samples():

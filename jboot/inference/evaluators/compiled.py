@@ -13,14 +13,13 @@ from jboot.core.arrays import Array, bucket, is_tracing, pad_rows
 from jboot.core.kernel import Kernel
 from jboot.core.layout import Layout, ravel
 from jboot.core.tracing import Traced, trace
-from jboot.inference.evaluators import presorted, ragged, smoothness
+from jboot.inference.evaluators import ragged
 from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inputs import Data
+from jboot.rewriting import smoothness
+from jboot.rewriting.kernels import Arrays, kernel_for
 from jboot.schemes.sampler import Sampler
 from jboot.stats.functions import Function
-
-# For each sample, its numeric columns.
-Arrays = list[list[Array]]
 
 
 class CompiledEvaluator(Evaluator):
@@ -108,22 +107,21 @@ class CompiledEvaluator(Evaluator):
         with self.data.precision.context():
             seen = [self._seen(s, xs) for s, xs in zip(samplers, arrays, strict=True)]
             function = self.traced(seen)
-            program, drawn = (
-                function.program,
-                sum(x.size * x.dtype.itemsize for xs in seen for x in xs),
-            )
             if self.statistic.takes_weights:
-                unit = np.ones((), self.data.precision.dtype)
-                call = Partial(_on_weights, function, samplers, arrays, unit)
-                if not any(sampler.changes_values for sampler in samplers):
-                    drawn = unit.itemsize * sum(sampler.n for sampler in samplers)
+                kernel = self._weighted_kernel(function, samplers, arrays, _bytes(seen))
             else:
-                call = Partial(
-                    _on_resamples, function, samplers, arrays, _ranked(function, samplers, arrays)
-                )
-            sorts = program.sorts or any(sampler.sorts for sampler in samplers)
-            kernel = Kernel(call, max(drawn, program.footprint), drawn // 4 + program.cost, sorts)
+                kernel = kernel_for(function, samplers, arrays, _bytes(seen), self.engine)
             return self.engine.run(kernel, numbers, "F")
+
+    def _weighted_kernel(
+        self, function: Traced, samplers: list[Sampler], arrays: Arrays, drawn: int
+    ) -> Kernel:
+        program, unit = function.program, np.ones((), self.data.precision.dtype)
+        if not any(sampler.changes_values for sampler in samplers):
+            drawn = unit.itemsize * sum(sampler.n for sampler in samplers)
+        call = Partial(_on_weights, function, samplers, arrays, unit)
+        sorts = program.sorts or any(sampler.sorts for sampler in samplers)
+        return Kernel(call, max(drawn, program.footprint), drawn // 4 + program.cost, sorts)
 
     def _seen(self, sampler: Sampler, arrays: list[Array]) -> list[Any]:
         """The shapes and types that the function receives from one sample."""
@@ -174,33 +172,8 @@ def one_or_tuple(weights: list[Array]) -> Any:
     return weights[0] if len(weights) == 1 else tuple(weights)
 
 
-def _ranked(
-    function: Traced, samplers: list[Sampler], arrays: Arrays
-) -> dict[int, presorted.Ranked]:
-    if any(sampler.changes_values for sampler in samplers):
-        return {}
-    columns = [array for sample in arrays for array in sample]
-    return {
-        i: presorted.Ranked.of(columns[i]) for i in presorted.columns_sorted_by(function.program)
-    }
-
-
-def _on_resamples(
-    function: Traced,
-    samplers: list[Sampler],
-    arrays: Arrays,
-    ranked: dict[int, presorted.Ranked],
-    replicate: Array,
-) -> Array:
-    drawn = [s.resample(replicate, xs) for s, xs in zip(samplers, arrays, strict=True)]
-    if not ranked:
-        return function(drawn)
-    owners = [sampler for sampler, xs in zip(samplers, arrays, strict=True) for _ in xs]
-    return presorted.call(
-        function,
-        jax.tree.leaves(drawn),
-        lambda number: ranked[number].sorted_at(owners[number].indices(replicate)),
-    )
+def _bytes(arrays: Arrays) -> int:
+    return sum(x.size * x.dtype.itemsize for xs in arrays for x in xs)
 
 
 def _linearised(function: Traced, arrays: Arrays, unit: Array, weights: list[Array]) -> Any:

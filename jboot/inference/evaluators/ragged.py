@@ -12,14 +12,12 @@ from jax.tree_util import Partial
 from jboot.core.arrays import Array
 from jboot.core.kernel import Kernel
 from jboot.core.layout import ravel
-from jboot.core.tracing import Traced
 from jboot.core.warnings import PerformanceWarning, warn
 from jboot.schemes.sampler import Sampler
 
 if TYPE_CHECKING:
     from jboot.inference.evaluators.compiled import CompiledEvaluator
 
-_call = jax.jit(Traced.__call__)
 _TOPIC = "ragged"
 
 
@@ -60,7 +58,7 @@ def _by_numpy(evaluator: "CompiledEvaluator", arrays: list[list[np.ndarray]]) ->
 
 
 def _compiled(evaluator: "CompiledEvaluator", arrays: list[list[np.ndarray]]) -> np.ndarray:
-    return np.asarray(_call(evaluator.traced(arrays), arrays))
+    return np.asarray(evaluator.traced(arrays).compiled(arrays))
 
 
 def _give_notice(

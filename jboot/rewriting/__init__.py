@@ -1,0 +1,1 @@
+"""Faster programs for users' functions. Each gives the same values, up to rounding."""
