@@ -1,6 +1,6 @@
 """Fast, exact bootstrap resampling on JAX."""
 
-from jboot import ensemble, schemes, stats
+from jboot import ensemble, schemes, scipy, stats
 from jboot.core.warnings import BootstrapWarning, PerformanceWarning
 from jboot.draws import Stream
 from jboot.inference.abc import abc_interval
@@ -23,6 +23,8 @@ from jboot.large.little_result import LittleResult
 from jboot.large.running import RunningSums
 from jboot.large.stream import stream
 from jboot.stats.functions import from_sums, host, weighted
+
+__version__ = "0.2.0"
 
 __all__ = [
     "BootstrapWarning",
@@ -52,6 +54,7 @@ __all__ = [
     "power",
     "resamples",
     "schemes",
+    "scipy",
     "stats",
     "stream",
     "weighted",

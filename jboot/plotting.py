@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jboot.core import checks
 from jboot.core.normal import normal_quantile
 from jboot.inference import tables
 from jboot.inference.intervals import TITLES
 
-try:
+with checks.extra("plot"):
     from matplotlib import pyplot
     from matplotlib.ticker import PercentFormatter
-except ImportError as error:
-    raise ImportError('Plots need matplotlib: pip install "jboot[plot]"') from error
 
 if TYPE_CHECKING:
     from jboot import CoverageResult, PermutationResult, Result, WildClusterResult

@@ -1,7 +1,8 @@
-"""Checks of scalar arguments, shared by every entry point."""
+"""Checks that every entry point shares."""
 
+import contextlib
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -43,3 +44,17 @@ def level(value: Any, name: str = "level", example: float = 0.95) -> Any:
             f"{name} must be a number between 0 and 1, such as {example}, not {value!r}."
         )
     return float(value)
+
+
+def stored_format(saved: dict[str, Any], newest: int, what: str) -> None:
+    if saved["format"] > newest:
+        raise ValueError(f"This {what} was saved by a newer jboot. Upgrade jboot to load it.")
+
+
+@contextlib.contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Around the import of a package that jboot does not require."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(f'{error}. Install it with: pip install "jboot[{name}]"') from error

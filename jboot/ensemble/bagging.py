@@ -219,8 +219,7 @@ def bag(
 
 def load_bag(saved: dict[str, Any]) -> Bag:
     """Pickles name this function, so it can never move."""
-    if saved["format"] > FORMAT:
-        raise ValueError("This bag was saved by a newer jboot. Upgrade jboot to load it.")
+    checks.stored_format(saved, FORMAT, "bag")
     (dtype, x64), classes, tally = saved["precision"], saved["bag"]["classes"], OutOfBag()
     settings = Precision(np.dtype(dtype), x64, on_host=True), Engine.of(None, None, None)
     fitter = FITTERS[saved["fitter"]](saved["learner"], classes, *settings)

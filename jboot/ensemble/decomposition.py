@@ -18,7 +18,7 @@ from jboot.schemes import Parametric
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
-class BiasVariance:
+class BiasVariance(tables.Shown):
     """Each figure is a number, or for a dict of learners, an array in the order of `labels`.
 
     Attributes:
@@ -47,11 +47,11 @@ class BiasVariance:
 
         return plotting.bias_variance(self, ax)
 
-    def __repr__(self) -> str:
+    def _page(self) -> tables.Page:
         each = zip(self.labels, *self.parts().values(), strict=True)
         rows = [[str(label), *(f"{value:.4g}" for value in values)] for label, *values in each]
         note = ["One data set cannot tell bias from noise. That takes simulate= and truth=."]
-        return tables.page(
+        return tables.Page(
             "Squared error", [["", *self.parts()], *rows], note * (self.noise is None)
         )
 
@@ -65,6 +65,9 @@ def bias_variance(
     simulate: Callable[[Any], tuple[Any, Any]] | None = None,
     truth: Callable[[Any], Any] | None = None,
     n_fits: int = 200,
+    batch_size: int | None = None,
+    devices: Any = None,
+    progress: bool | None = None,
 ) -> BiasVariance:
     """Why a regression errs: because it is too rigid, too sensitive to its sample, or by chance.
 
@@ -76,6 +79,8 @@ def bias_variance(
         simulate: `simulate(key)` returns a training set (X, y), drawn with `jax.random`.
         truth: `truth(X)` is the mean of y at those points.
 
+    The other arguments are those of `bag`.
+
     >>> X = np.random.default_rng(0).normal(size=(100, 5))
     >>> found = ensemble.bias_variance({a: ensemble.Ridge(a) for a in (1, 999)}, X, X[:, 0], key=0)
     >>> found.bias_and_noise.round(1)
@@ -83,20 +88,24 @@ def bias_variance(
     """
     count, several = checks.count("n_fits", n_fits, least=2), isinstance(learner, dict)
     learners = learner if several else {"": learner}
+    options = {"batch_size": batch_size, "progress": progress, "devices": devices}
     if any(task_of(each, None) != "regression" for each in learners.values()) or not learners:
         raise ValueError("bias_variance splits squared error, so it needs learners for regression.")
     if y is not None and simulate is None and truth is None:
-        rows = [_by_bootstrap(each, X, y, key, count) for each in learners.values()]
+        rows = [_by_bootstrap(each, X, y, key, count, options) for each in learners.values()]
     elif y is None and callable(simulate) and callable(truth):
-        rows = [_by_simulation(each, X, simulate, truth, key, count) for each in learners.values()]
+        rows = [
+            _by_simulation(each, X, simulate, truth, key, count, options)
+            for each in learners.values()
+        ]
     else:
         raise TypeError("bias_variance takes either y, or the two functions simulate and truth.")
     variance, both, *apart = np.array(rows).T if several else rows[0]
     return BiasVariance(tuple(learners), variance + both, variance, both, *apart)
 
 
-def _by_bootstrap(learner: Any, X: Any, y: Any, key: Any, count: int) -> list[float]:
-    problem = Problem.of(X, y, "regression", None, key, None, count)
+def _by_bootstrap(learner: Any, X: Any, y: Any, key: Any, count: int, options: Any) -> list[float]:
+    problem = Problem.of(X, y, "regression", None, key, None, count, *options.values())
     sampler, misses, squares = problem.sampler(), OutOfBag(), OutOfBag()
     for weights, found in trials(fitter_for(learner, problem, sampler), problem, sampler, count):
         misses.add(weights, found - problem.y)
@@ -109,13 +118,13 @@ def _by_bootstrap(learner: Any, X: Any, y: Any, key: Any, count: int) -> list[fl
 
 
 def _by_simulation(
-    learner: Any, X: Any, simulate: Any, truth: Any, key: Any, count: int
+    learner: Any, X: Any, simulate: Any, truth: Any, key: Any, count: int, options: Any
 ) -> list[float]:
     first, again = (tuple(simulate(jax.random.key(0))) for _ in range(2))
     if not all(map(np.array_equal, *map(jax.tree.leaves, (first, again)))):
         raise ValueError("simulate gives different data for the same key. Draw with jax.random.")
     scheme = Parametric(lambda key, *_: tuple(simulate(key)))
-    model = bag(learner, *first, key=key, n_members=count, scheme=scheme)
+    model = bag(learner, *first, key=key, n_members=count, scheme=scheme, **options)
     predicted, variance = np.asarray(model.predict(X)), np.mean(np.square(model.spread(X)))
     # The mean of finitely many fits still has some of their variance.
     bias = max(

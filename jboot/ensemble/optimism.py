@@ -19,7 +19,7 @@ _MOST_PAIRINGS = 256
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class PredictionError:
+class PredictionError(tables.Shown):
     """Mean losses, as in Efron and Tibshirani (1997), "Improvements on cross-validation".
 
     Attributes:
@@ -43,10 +43,10 @@ class PredictionError:
     n_never_out_of_bag: int
     loss: str
 
-    def __repr__(self) -> str:
+    def _page(self) -> tables.Page:
         names = ("apparent", "out of bag", ".632", ".632+", "optimism-corrected", "no information")
         rows = [[n, f"{v:.4g}"] for n, v in zip(names, dataclasses.astuple(self), strict=False)]
-        return tables.page("Prediction error", [["", self.loss], *rows])
+        return tables.Page("Prediction error", [["", self.loss], *rows])
 
 
 def prediction_error(

@@ -79,9 +79,16 @@ class About:
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(self._name(*entry) for entry in self.layout.entries())
+        labels = self.row_labels.values()
+        return tuple(": ".join(map(str, each)) for each in zip(*labels, strict=True))
+
+    @property
+    def row_labels(self) -> dict[str, list[Any]]:
+        """For each output, its "group" if there are any, and its "name" within that."""
+        entries, skip = list(self.layout.entries()), bool(self.groups)
+        groups = {"group": [self.groups[index[0]] for _, index in entries]} if skip else {}
+        return groups | {"name": [self._name(array, index[skip:]) for array, index in entries]}
 
     def _name(self, array: str, index: tuple[int, ...]) -> str:
-        group, index = (f"{self.groups[index[0]]}: ", index[1:]) if self.groups else ("", index)
         whole = (self.name or "statistic") if array[:1] in ("", "[") else ""
-        return f"{group}{whole}{array}{list(index) or ''}"
+        return f"{whole}{array}{list(index) or ''}"

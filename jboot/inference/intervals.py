@@ -15,6 +15,7 @@ from jboot.core.warnings import BootstrapWarning, warn
 from jboot.inference.distribution import Distribution
 
 METHODS = ("percentile", "basic", "normal", "bc", "bca", "studentized")
+ALTERNATIVES = ("two-sided", "less", "greater")
 TITLES = {"bc": "BC", "bca": "BCa", "abc": "ABC"}
 
 
@@ -32,7 +33,7 @@ class Sides(NamedTuple):
 
     @classmethod
     def of(cls, alternative: Any) -> "Sides":
-        return cls(checks.choice("alternative", alternative, ("two-sided", "less", "greater")))
+        return cls(checks.choice("alternative", alternative, ALTERNATIVES))
 
     def tail(self, level: Any) -> Any:
         """The probability beyond each finite limit."""

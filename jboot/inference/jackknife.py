@@ -1,7 +1,7 @@
 """The delete-one jackknife."""
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class JackknifeResult(Report):
     _standard_error: Array
     _bias: Array
     _acceleration: Array
+    _tabled: ClassVar = ("estimate", "standard_error", "bias", "acceleration")
 
     @property
     @summarises
@@ -45,12 +46,12 @@ class JackknifeResult(Report):
     def acceleration(self) -> Any:
         return self._shaped(self._acceleration)
 
-    def _describe(self) -> str:
+    def _page(self) -> tables.Page:
         rows = [["", "estimate", "std. error", "bias"]]
         numbers = np.column_stack([self._estimate, self._standard_error, self._bias])
         rows += [[n, *tables.formatted(v, v[1])] for n, v in zip(self.names, numbers, strict=True)]
         title = f"Jackknife of {tables.rows_of(self.about.sizes)}, {self.about.scheme}"
-        return tables.page(title, rows, self.about.cautions)
+        return tables.Page(title, rows, self.about.cautions)
 
 
 def jackknife(
@@ -61,6 +62,7 @@ def jackknife(
     paired: bool | None = None,
     nan_policy: str = "raise",
     batch_size: int | None = None,
+    devices: Any = None,
     progress: bool | None = None,
 ) -> JackknifeResult:
     """A smooth statistic's standard error and bias, from leaving out each row in turn.
@@ -74,7 +76,7 @@ def jackknife(
     -1.1667
     """
     job = Job.of(
-        data, statistic, 0, scheme, range(1), paired, nan_policy, batch_size, progress
+        data, statistic, 0, scheme, range(1), paired, nan_policy, batch_size, progress, devices
     ).of_units("jackknife")
     with np.errstate(all="ignore"):
         evaluator, bound = evaluator_for(statistic, job.data, Setting(job.engine)), job.bind()

@@ -13,6 +13,7 @@ from jboot.inputs.labels import Labels
 from jboot.schemes import IID, Scheme
 from jboot.schemes.base import Bound, Request
 from jboot.stats.differences import Difference
+from jboot.stats.functions import plain_calls
 
 
 class Job(NamedTuple):
@@ -55,7 +56,12 @@ class Job(NamedTuple):
         labels = scheme.row_labels() | ({} if by is None else {"groups": Labels.of(by)})
         pairs_rows = scheme.pairs_rows and (bool(scheme.row_labels()) or not compares)
         checked = read(
-            data, paired=paired, pairs_rows=pairs_rows, labels=labels, nan_policy=nan_policy
+            data,
+            paired=paired,
+            pairs_rows=pairs_rows,
+            labels=labels,
+            nan_policy=nan_policy,
+            readers=plain_calls(statistic),
         )
         engine = Engine.of(checked.precision.device, batch_size, progress, devices)
         return cls(checked, words, scheme, engine, numbers)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ import numpy as np
 
 from jboot.core.arrays import Array, fused, is_tracing
 from jboot.core.trees import Value, static
+from jboot.inference import tables
 from jboot.inference.about import About
 
 
@@ -41,11 +42,18 @@ class Report(Value):
     """
 
     about: About = static()
+    # The columns of `to_frame`: attributes, and the "low" and "high" of `interval()`.
+    _tabled: ClassVar[tuple[str, ...]] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
         """A label for each output."""
         return self.about.names
+
+    def to_frame(self, *, backend: str = "pandas") -> Any:
+        """The printed table as a "pandas", "polars" or "pyarrow" frame, with no rounding."""
+        labels, values = self._single()._columns()
+        return tables.frame(labels, values, backend)
 
     def __repr__(self) -> str:
         first = self._first_array
@@ -54,15 +62,27 @@ class Report(Value):
         if first.ndim != 1:
             return f"{type(self).__name__}(batch={first.shape[:-1]})"
         with jax.core.eval_context(), np.errstate(all="ignore"):
-            return self._on_host()._describe()
+            return self._on_host()._page().text()
+
+    def _repr_html_(self) -> str | None:
+        with np.errstate(all="ignore"):
+            return self._on_host()._page().html() if np.ndim(self._first_array) == 1 else None
 
     def __reduce__(self) -> Any:
         from jboot.inference import stored
 
         return stored.load_result, (stored.save_result(self),)
 
-    def _describe(self) -> str:
+    def _page(self) -> tables.Page:
         raise NotImplementedError
+
+    def _columns(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The labels of a frame's rows, and its values."""
+        limits = cast(Any, self).interval()._asdict() if "low" in self._tabled else {}
+        values = tables.columns(
+            *(limits[n] if n in limits else getattr(self, n) for n in self._tabled)
+        )
+        return self.about.row_labels, dict(zip(self._tabled, values.T, strict=True))
 
     @property
     def _first_array(self) -> Array:

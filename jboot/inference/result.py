@@ -9,7 +9,7 @@ import numpy as np
 from jboot.core import checks
 from jboot.core.arrays import Array, is_traced, mapped, matmul, namespace
 from jboot.core.layout import Layout
-from jboot.inference import bands, intervals
+from jboot.inference import bands, intervals, tables
 from jboot.inference.about import Status
 from jboot.inference.distribution import Distribution
 from jboot.inference.intervals import Interval, Sides
@@ -215,10 +215,20 @@ class Result(Report):
 
     def summary(self, level: float = 0.95, method: str | None = None) -> str:
         """What `print(result)` shows, for another level or method."""
-        from jboot.inference.summary import describe
-
         with np.errstate(all="ignore"):
-            return describe(self._single(), level, method)
+            return str(self._single()._page(level, method).text())
+
+    def to_frame(
+        self, level: float = 0.95, method: str | None = None, *, backend: str = "pandas"
+    ) -> Any:
+        """That table as a "pandas", "polars" or "pyarrow" frame, with no rounding.
+
+        >>> jboot.bootstrap({"a": [1, 3], "b": [2, 8]}, stats.mean, key=0).to_frame()["high"]["b"]
+        np.float64(8.0)
+        """
+        from jboot.inference import summary
+
+        return summary.frame(self._single(), level, method, backend)
 
     def doubts(self, level: float = 0.95, method: str | None = None) -> list[str]:
         """The reasons not to trust that interval, in plain words. The summary lists them."""
@@ -249,8 +259,10 @@ class Result(Report):
 
         return plotting.band(self._single(), x, ax, level)
 
-    def _describe(self) -> str:
-        return self.summary()
+    def _page(self, level: float = 0.95, method: str | None = None) -> tables.Page:
+        from jboot.inference import summary
+
+        return summary.page(self, level, method)
 
     @summarises
     def _interval(self, level: Any, method: Any, alternative: str, drop_failed: bool) -> Interval:

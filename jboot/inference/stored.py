@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 
+from jboot.core import checks
 from jboot.core.layout import Layout, Slot
 from jboot.core.trees import flatten
 from jboot.inference.about import About
@@ -25,8 +26,7 @@ def save_result(result: Report) -> dict[str, Any]:
 
 def load_result(state: dict[str, Any]) -> Report:
     """Pickles name this function, so it can never move."""
-    if state["format"] > FORMAT:
-        raise ValueError("This result was saved by a newer jboot. Upgrade jboot to load it.")
+    checks.stored_format(state, FORMAT, "result")
     layout = restored_layout(state["about"]["layout"])
     kinds: dict[str, Any] = {kind.__name__: kind for kind in Report.__subclasses__()}
     result = kinds[state.get("kind", "Result")](

@@ -1,5 +1,7 @@
 """A bootstrap's result as a small table."""
 
+from typing import Any
+
 import numpy as np
 
 from jboot.inference import tables
@@ -8,7 +10,7 @@ from jboot.inference.intervals import TITLES
 from jboot.inference.result import Result
 
 
-def describe(result: Result, level: float, method: str | None) -> str:
+def page(result: Result, level: float, method: str | None) -> tables.Page:
     about = result.about
     groups = f" in {len(about.groups):,} groups" * bool(about.groups)
     chosen = "".join(f", {name} {_span(values)}" for name, values in result.chosen.items())
@@ -16,13 +18,24 @@ def describe(result: Result, level: float, method: str | None) -> str:
         f"Bootstrap of {tables.rows_of(about.sizes)}{groups}, {result.n_resamples:,} resamples, "
         f"{about.scheme}{chosen}"
     )
-    limits = result._interval(level, method, "two-sided", False)
-    numbers = tables.columns(result.estimate, result.standard_error, result.bias, *limits)
+    numbers = _numbers(result, level, method)
     ends = [f"{tables.percent(level)} {end}" for end in ("low", "high")]
     rows = [["", "estimate", "std. error", "bias", *ends, "method"]]
     for name, values, used in zip(result.names, numbers, about.methods_for(method), strict=True):
         rows.append([name, *tables.formatted(values, values[1]), TITLES.get(used, used)])
-    return tables.page(title, rows, all_doubts(result, level, method))
+    return tables.Page(title, rows, list(all_doubts(result, level, method)))
+
+
+def frame(result: Result, level: float, method: str | None, backend: str) -> Any:
+    names = ("estimate", "standard_error", "bias", "low", "high")
+    values = dict(zip(names, _numbers(result, level, method).T, strict=True))
+    methods = list(result.about.methods_for(method))
+    return tables.frame(result.about.row_labels, values | {"method": methods}, backend)
+
+
+def _numbers(result: Result, level: float, method: str | None) -> np.ndarray:
+    limits = result._interval(level, method, "two-sided", False)
+    return tables.columns(result.estimate, result.standard_error, result.bias, *limits)
 
 
 def _span(values: np.ndarray) -> str:

@@ -29,11 +29,20 @@ class Column(NamedTuple):
     def label(self) -> str:
         return "the data" if self.name in ("", None) else f"column {self.name!r}"
 
+    @property
+    def not_numbers(self) -> str:
+        """What an error says of a column that is not numeric."""
+        example = next((item for item in self.values.flat if not is_missing(item)), None)
+        is_time = self.values.dtype.kind in "Mm" or hasattr(example, "isoformat")
+        kind = "text" if isinstance(example, str) else "dates or times" if is_time else "objects"
+        return f"{self.label} holds {kind}, such as {str(example)!r:.40}"
+
     def missing(self) -> Array | None:
         """Which values are missing, or None if the type has no such value."""
         values = self.values
         if values.dtype.kind == "O":
-            return np.vectorize(is_missing, otypes=[bool])(values)
+            flags = (type(item) is not str and is_missing(item) for item in values.flat)
+            return np.fromiter(flags, bool, values.size).reshape(values.shape)
         if values.dtype.kind in "Mm":
             return np.isnat(values)
         return namespace(values).isnan(values) if is_float(values.dtype) else None
@@ -43,7 +52,7 @@ def to_column(name: Any, held: Any) -> Column:
     if isinstance(held, jax.Array):
         column = Column(name, held if is_traced(held) else np.asarray(held))
     else:
-        column = Column(name, _to_numpy(held))
+        column = Column(name, to_numpy(held))
     if column.values.dtype.kind == "c":
         raise TypeError(
             f"Complex numbers in {column.label} have no intervals. "
@@ -57,7 +66,7 @@ def to_column(name: Any, held: Any) -> Column:
     return column
 
 
-def _to_numpy(held: Any) -> np.ndarray:
+def to_numpy(held: Any) -> np.ndarray:
     if np.ma.is_masked(held):
         return held.astype(np.result_type(held.dtype, np.float32)).filled(np.nan)
     try:
@@ -66,7 +75,7 @@ def _to_numpy(held: Any) -> np.ndarray:
         raise ValueError(
             "The rows of this list differ in length. For several samples, pass a tuple: (a, b)."
         ) from error
-    if values.dtype.kind != "O" or values.size == 0:
+    if values.dtype.kind != "O" or values.size == 0 or any(type(x) is str for x in values.flat):
         return values
     items = [np.nan if is_missing(item) else item for item in values.flat]
     if all(isinstance(item, numbers.Number | np.bool_) for item in items):

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ import numpy as np
 from jboot.core import checks
 from jboot.core.arrays import Array, is_traced, is_tracing, namespace
 from jboot.inputs.arguments import Argument
-from jboot.inputs.labels import MISSING, Labels
+from jboot.inputs.labels import Labels
+from jboot.inputs.missing import complete
 from jboot.inputs.precision import Precision
 from jboot.inputs.samples import Sample
 
@@ -70,12 +71,14 @@ def read(
     nan_policy: str,
     pairs_rows: bool = False,
     in_parts: bool = False,
+    readers: Sequence[Callable[..., Any]] = (),
 ) -> Data:
     """
     Args:
         labels: For each role, labels that must travel with their rows.
         pairs_rows: Whether equal lengths settle that a tuple's members are paired.
         in_parts: Whether any number of rows will do, as when they are only some of the data.
+        readers: The user's functions of the data. Gaps in columns that none reads do not count.
     """
     nan_policy = checks.choice("nan_policy", nan_policy, ("raise", "omit"))
     names = [each.column for each in labels.values() if each.column]
@@ -85,7 +88,7 @@ def read(
         sample.check_size()
 
     labelled = map(Sample.labelled, samples, _shared_out(labels, [s.n for s in samples]))
-    samples = [_without_missing(sample, nan_policy, in_parts) for sample in labelled]
+    samples = complete(list(labelled), nan_policy, in_parts, readers)
     if by := labels.get("groups"):
         # It is constant within each group, so no statistic has a use for it.
         samples = [sample.without([by.column] if by.column else []) for sample in samples]
@@ -149,34 +152,3 @@ def _shared_out(labels: dict[str, Labels], sizes: list[int]) -> Iterator[dict[st
 
     for end, size in zip(itertools.accumulate(sizes), sizes, strict=True):
         yield {role: own(each, end, size) for role, each in labels.items()}
-
-
-def _without_missing(sample: Sample, nan_policy: str, in_parts: bool) -> Sample:
-    traced = any(is_traced(column.values) for column in sample.columns)
-    if traced and nan_policy == "omit":
-        raise TypeError(
-            'nan_policy="omit" changes the number of rows, which a JAX trace cannot do. '
-            "Drop the rows before jit, vmap or grad."
-        )
-    masks = [(c.label, c.missing()) for c in sample.columns if not is_traced(c.values)]
-    masks += [
-        (f"the labels of {role}", labels.codes == MISSING)
-        for role, labels in sample.labels.items()
-        if labels.column is None and not is_traced(labels.codes)
-    ]
-    gaps = [(where, mask) for where, mask in masks if mask is not None and mask.any()]
-    if not gaps:
-        return sample
-    incomplete = np.any([mask.reshape(sample.n, -1).any(axis=1) for _, mask in gaps], axis=0)
-    if nan_policy == "raise":
-        found = ", ".join(f"{mask.sum():,} in {where}" for where, mask in gaps)
-        raise ValueError(
-            f'Missing values (NaN, None, NA or masked): {found}. Pass nan_policy="omit" to drop '
-            f"the rows that have any ({incomplete.sum():,} of {sample.n:,})."
-        )
-    if sample.n - incomplete.sum() < 2 and not in_parts:
-        raise ValueError(
-            f"{incomplete.sum():,} of {sample.n:,} rows have missing values, and resampling "
-            "needs at least two complete rows."
-        )
-    return sample.select(np.flatnonzero(~incomplete))

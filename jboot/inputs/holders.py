@@ -55,9 +55,12 @@ class Holder:
     def for_jax(self, arrays: Iterator[Any]) -> Any:
         """What a traced function receives, with the next arrays as the numeric columns."""
         held = self.with_columns(
-            next(arrays) if column.is_numeric else _NotNumeric(column.label)
-            for column in self.columns
+            next(arrays) if column.is_numeric else _NotNumeric(column) for column in self.columns
         )
+        return Columns(held) if self.is_frame else held
+
+    def as_arrays(self) -> Any:
+        held = self.with_columns(column.values.copy() for column in self.columns)
         return Columns(held) if self.is_frame else held
 
     def for_host(self, rows: np.ndarray, values: Iterator[np.ndarray] | None = None) -> Any:
@@ -136,13 +139,25 @@ class Columns(dict[Any, Any]):
         return self[name]
 
 
+class UsedAsNumbers(TypeError):
+    """A traced function did arithmetic on text or dates."""
+
+
 class _NotNumeric:
     """Stands for text or dates under a trace. Any use fails, which leads to the host path."""
 
-    def __init__(self, label: str) -> None:
-        self.label = label
+    def __init__(self, column: Column) -> None:
+        self.column = column
 
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError(f"JAX cannot hold {self.label}, whose values are not numbers")
+    def __getattr__(self, name: str) -> NoReturn:
+        (self._as_numbers if hasattr(np.ndarray, name) or "jax" in name else self._otherwise)()
 
-    __getattr__ = __eq__ = __ne__ = __array__ = __iter__ = __len__ = __getitem__ = _refuse
+    def _as_numbers(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise UsedAsNumbers(self.column.not_numbers)
+
+    def _otherwise(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(f"JAX cannot hold {self.column.label}, whose values are not numbers")
+
+    __eq__ = __ne__ = __iter__ = __len__ = __getitem__ = _otherwise
+    __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __array__ = _as_numbers
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _as_numbers

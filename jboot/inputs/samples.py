@@ -48,8 +48,7 @@ class Sample:
         for column in self.with_values(user).columns:
             if strict and not column.is_numeric:
                 raise TypeError(
-                    f"{user} needs numbers, but {column.label} holds text, dates or objects "
-                    f"such as {column.values.flat[0]!r}. Convert it, or leave it out."
+                    f"{user} needs numbers, but {column.not_numbers}. Convert it, or leave it out."
                 )
         arrays = [array for array in self.arrays if booleans or array.dtype != bool]
         if not arrays:
@@ -75,6 +74,10 @@ class Sample:
             arrays = iter(self.arrays)
             return [argument.for_jax(arrays) for argument in self.arguments]
         return [argument.for_host(np.arange(self.n)) for argument in self.arguments]
+
+    def as_arrays(self) -> list[Any]:
+        """Copies of the arguments, with each data frame as a dict of its columns."""
+        return [a.structure.unflatten(map(Holder.as_arrays, a.holders)) for a in self.arguments]
 
     def map_arrays(self, change: Callable[[Column], Array]) -> "Sample":
         def change_holder(holder: Holder) -> Holder:
@@ -136,3 +139,9 @@ class Sample:
                 "name of a column, or the labels of all their rows end to end."
             )
         return labels
+
+
+def probe_rows(samples: list[Sample]) -> list[list[np.ndarray]]:
+    """Three fixed resamples, on which two ways of computing a statistic can be compared."""
+    generator = np.random.default_rng(0)
+    return [[generator.integers(s.n, size=s.n) for s in samples] for _ in range(3)]

@@ -24,6 +24,7 @@ from jboot.large.little_result import LittleResult
 from jboot.large.running import RunningSums
 from jboot.large.subsets import Inflated, distinct_rows, taken
 from jboot.stats.differences import Difference
+from jboot.stats.functions import plain_calls
 
 _MOST_ROWS = 2**40
 _MOST_IN_A_SUBSET = 2**26
@@ -238,7 +239,8 @@ class _Bag:
 
     def _read(self, rows: list[Any]) -> Data:
         data = taken(self.samples, rows)
-        return read(data, paired=len(self.samples) == 1, labels={}, nan_policy=self.nan_policy)
+        paired, calls = len(self.samples) == 1, plain_calls(self.statistic)
+        return read(data, paired=paired, labels={}, nan_policy=self.nan_policy, readers=calls)
 
     def _seed(self, sample: int, stream: int) -> np.ndarray:
         return seed_for(self.key, sample, stream + 1)

@@ -1,6 +1,6 @@
 """What the Bag of Little Bootstraps returns."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class LittleResult(Report):
     _offsets: Array
     _widening: Array
     subset_sizes: tuple[int, ...] = static()
+    _tabled: ClassVar = ("estimate", "standard_error", "low", "high", "subset_average")
 
     @classmethod
     def of(cls, about: About, values: Array, centre: Array | None, sizes: tuple[int, ...]) -> Self:
@@ -112,7 +113,7 @@ class LittleResult(Report):
             f"{self.about.failure_hint or 'Subsets may miss a rare group.'} Try a larger gamma."
         ] * bool(self.n_failed)
 
-    def _describe(self) -> str:
+    def _page(self) -> tables.Page:
         title = (
             f"Little bootstraps of {tables.rows_of(self.about.sizes)}: {self.n_subsets:,} subsets "
             f"of {tables.rows_of(self.subset_sizes)}, {self.n_resamples:,} resamples each"
@@ -125,7 +126,7 @@ class LittleResult(Report):
             f"The estimate is the subsets' average, so intervals are {self._widening.max():.2g} "
             "times as wide as the standard error implies. Pass estimate= to narrow them."
         ] * bool(self._widening.max() > 1)
-        return tables.page(title, rows, self._doubts() + widened)
+        return tables.Page(title, rows, self._doubts() + widened)
 
 
 _METHODS = {

@@ -18,10 +18,11 @@ from jboot.inputs.pooling import form_of
 from jboot.large import summed
 from jboot.large.blocks import Blocks, Rows, State, numbered, with_columns
 from jboot.large.results import Group, assemble
+from jboot.large.signature import signature
 from jboot.large.summed import Share
 from jboot.large.weighing import identities
 from jboot.stats.differences import Difference
-from jboot.stats.functions import FromSums
+from jboot.stats.functions import plain_calls
 from jboot.stats.totals import Totals
 
 FORMAT = 1
@@ -89,7 +90,14 @@ class RunningSums:
         state, size = self._state, max(sizes)
         labels = {"positions": Labels(np.arange(size), size)} if len(sizes) == 1 else {}
         labels |= {r: Labels.of(c) for r, c in (("units", self.unit), ("groups", self.by)) if c}
-        data = read(chunk, paired=True, labels=labels, nan_policy=self.nan_policy, in_parts=True)
+        data = read(
+            chunk,
+            paired=True,
+            labels=labels,
+            nan_policy=self.nan_policy,
+            in_parts=True,
+            readers=plain_calls(self._each_group),
+        )
         (sample,), (*earlier, (start, stop)) = data.samples, state.spans
         state = dataclasses.replace(state, spans=(*earlier, (start, stop + size)))
         if sample.n:
@@ -154,13 +162,12 @@ class RunningSums:
     @property
     def _identity(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in ("n_resamples", "unit", "by", "arms")}
-        return settings | {"statistic": _signature(self.statistic), "key": self.words.tolist()}
+        return settings | {"statistic": signature(self.statistic), "key": self.words.tolist()}
 
 
 def load_running_sums(saved: dict[str, Any]) -> RunningSums:
     """Pickles name this function, so it can never move."""
-    if saved["format"] > FORMAT:
-        raise ValueError("These sums were saved by a newer jboot. Upgrade jboot to load them.")
+    checks.stored_format(saved, FORMAT, "RunningSums")
     sums = RunningSums(**saved["settings"])
     shares = tuple(Share(width, restored_layout(layout)) for width, layout in saved["shares"])
     groups = {k: Group(Totals(*totals), units) for k, (totals, units) in saved["groups"].items()}
@@ -189,17 +196,3 @@ def _like_the_first(data: Data, first: Any) -> tuple[Data, Any]:
     if first and form != first[1]:
         raise ValueError(f"This chunk has the columns {form}, and earlier ones {first[1]}.")
     return data.with_samples([Sample(arguments)]), (kinds, form)
-
-
-def _signature(statistic: Any) -> list[Any]:
-    """Every lambda has the same name, so the code of users' functions is compared too."""
-    own = [part for part in summed.simple_parts(statistic) if isinstance(part, FromSums)]
-    functions = [
-        (getattr(f, "__name__", ""), getattr(f, "__code__", None))
-        for p in own
-        for f in (p.terms, p.finish)
-    ]
-    return [
-        repr(statistic),
-        *((name, code and (code.co_code, code.co_names)) for name, code in functions),
-    ]

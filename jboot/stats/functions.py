@@ -137,3 +137,13 @@ def as_function(statistic: Any) -> Function:
             f"them, not {statistic!r}."
         )
     return Function(statistic)
+
+
+def plain_calls(statistic: Any) -> list[Callable[..., Any]]:
+    """The user's functions that make up a statistic; none, if it is known to read every column."""
+    if isinstance(statistic, dict):
+        parts = list(map(plain_calls, statistic.values()))
+        return [call for part in parts for call in part] if all(parts) else []
+    if isinstance(statistic, Difference):
+        return [Difference(call, statistic.relative) for call in plain_calls(statistic.statistic)]
+    return [statistic] if callable(statistic) and not isinstance(statistic, Builtin) else []

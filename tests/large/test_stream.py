@@ -259,3 +259,17 @@ def test_columns_are_matched_by_name_and_functions_by_their_code():
     )
     with pytest.raises(ValueError, match="statistic"):
         first.merge(second)
+
+
+def test_statistics_that_differ_only_in_a_constant_do_not_merge():
+    def scaled(factor):
+        return lambda x: factor * x
+
+    def sums(terms, row):
+        statistic = jboot.from_sums(terms, lambda total, count: total / count)
+        return jboot.RunningSums(statistic, key=0, first_row=row).add(np.arange(20.0))
+
+    for first, second in [(lambda x: 2 * x, lambda x: 3 * x), (scaled(2), scaled(3))]:
+        with pytest.raises(ValueError, match="differ in their statistic"):
+            sums(first, 0).merge(sums(second, 20))
+    assert sums(scaled(2), 0).merge(sums(scaled(2), 20)).result().estimate == 19

@@ -11,9 +11,11 @@ import numpy as np
 from jboot.core.arrays import is_tracing
 from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inference.evaluators.compiled import CompiledEvaluator, PaddedEvaluator
-from jboot.inference.evaluators.host import HostEvaluator, agree, probe_rows
+from jboot.inference.evaluators.host import HostEvaluator, agree
 from jboot.inputs import Data, Precision
 from jboot.inputs.columns import Column
+from jboot.inputs.holders import UsedAsNumbers
+from jboot.inputs.samples import probe_rows
 from jboot.stats.functions import Function, NeedsFloat32
 
 _NEEDS_VALUES = (jax.errors.JAXTypeError, jax.errors.JAXIndexError)
@@ -46,8 +48,13 @@ def function_evaluator(statistic: Function, data: Data, setting: Setting) -> Eva
     _refuse_if_float32_only(statistic, data, setting, failure)
     try:
         evaluator = HostEvaluator(statistic, data, setting)
-    except AttributeError as error:
-        if error.name == "at":  # It was written for JAX arrays, so the real fault is the first.
+    except Exception as error:
+        if isinstance(failure, UsedAsNumbers) and not isinstance(error, LookupError | NameError):
+            raise TypeError(
+                f"{statistic!r} needs numbers, but {failure}. Convert it first. ({error!s:.200})"
+            ) from error
+        # It was written for JAX arrays, so the real fault is the first.
+        if isinstance(error, AttributeError) and error.name == "at":
             raise failure from None
         raise
     _notify(statistic, setting, f"JAX cannot trace it ({type(failure).__name__})")
@@ -82,7 +89,7 @@ def _compiled(
 
     samples = [sample.map_arrays(as_number) for sample in data.samples]
     numeric = kind(statistic, data.with_samples(samples), setting)
-    rows = probe_rows(data)
+    rows = probe_rows(data.samples)
     if not agree(*(np.stack([e.at(r) for r in rows], dtype="f4") for e in (numeric, evaluator))):
         raise TypeError("JAX would average these booleans in float32")
     return numeric
@@ -106,7 +113,7 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
     # A data frame's own rules, such as passing over NaN, can matter on some data and not others.
     if identity in _faithful and not any(identity[-1]):
         return True
-    probes = probe_rows(data)[: 1 if identity in _faithful else None]
+    probes = probe_rows(data.samples)[: 1 if identity in _faithful else None]
     try:
         with warnings.catch_warnings(action="ignore"):
             plain: Any = HostEvaluator(statistic, data, compiled.setting)

@@ -1,5 +1,6 @@
 """Evaluating a function that JAX cannot trace: the engine draws, and Python computes."""
 
+import contextlib
 import functools
 import time
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from jboot.core.trees import flatten
 from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inference.evaluators.compiled import one_or_tuple
 from jboot.inputs import Data
+from jboot.inputs.samples import probe_rows
 from jboot.schemes.sampler import Sampler
 from jboot.stats.functions import Function
 
@@ -30,9 +32,9 @@ class HostEvaluator(Evaluator):
         super().__init__(data, setting)
         self.statistic, self.name = statistic, statistic.name
         self.all_rows = [np.arange(sample.n) for sample in data.samples]
-        with data.precision.context():
+        with data.precision.context(), _naming_text(data):
             output = self._call(self.all_rows)
-        self.estimate = np.asarray(ravel(output, data.precision.dtype))
+            self.estimate = np.asarray(ravel(output, data.precision.dtype))
         self.layout = Layout.of(output)
         self.is_scalar = self.layout == Layout.of(0.0)
 
@@ -112,7 +114,8 @@ class HostEvaluator(Evaluator):
 
     def _all_at_once(self, rows: list[np.ndarray]) -> np.ndarray:
         values = self.statistic.function(*self.data.for_host(rows), axis=-1)
-        return np.stack(flatten(values)[1], axis=1).astype(self.estimate.dtype)
+        leaves = [np.reshape(leaf, (-1, len(rows[0]))) for leaf in flatten(values)[1]]
+        return np.concatenate(leaves).T.astype(self.estimate.dtype)
 
     @functools.cached_property
     def _takes_axis(self) -> bool:
@@ -120,7 +123,7 @@ class HostEvaluator(Evaluator):
         vectors = all(a.is_vector and a.holders[0].labelled is None for a in self.data.arguments)
         if not vectors or self.statistic.takes_weights or not self.statistic.has_keyword("axis"):
             return False
-        probes = probe_rows(self.data)
+        probes = probe_rows(self.data.samples)
         expected = np.stack([self.at(rows) for rows in probes])
         try:
             with self.data.precision.context():
@@ -130,10 +133,16 @@ class HostEvaluator(Evaluator):
         return agree(found, expected)
 
 
-def probe_rows(data: Data) -> list[list[np.ndarray]]:
-    """Three fixed resamples, on which two ways of computing a statistic can be compared."""
-    generator = np.random.default_rng(0)
-    return [[generator.integers(s.n, size=s.n) for s in data.samples] for _ in range(3)]
+@contextlib.contextmanager
+def _naming_text(data: Data) -> Iterator[None]:
+    """Other libraries' errors seldom say which column was not made of numbers."""
+    try:
+        yield
+    except Exception as error:
+        columns = [c for argument in data.arguments for c in argument.columns if not c.is_numeric]
+        if columns and not isinstance(error, LookupError | NameError):
+            error.add_note(f"Note that {'; '.join(c.not_numbers for c in columns[:8])}.")
+        raise
 
 
 def agree(found: np.ndarray, expected: np.ndarray) -> bool:

@@ -29,7 +29,7 @@ from jboot.schemes.gather import FEW_COLUMNS
 from jboot.schemes.selection import Selection
 from jboot.stats.base import Builtin, Scored
 from jboot.stats.differences import Difference
-from jboot.stats.functions import Function
+from jboot.stats.functions import Function, plain_calls
 from jboot.stats.sums import Sums
 
 
@@ -69,7 +69,7 @@ def permutation_test(
     """
     kind, sides = checks.choice("kind", kind, KINDS), Sides.of(alternative)
     numbers = range(checks.count("n_resamples", n_resamples))
-    given = _read(data, kind, strata, nan_policy)
+    given = _read(data, statistic, kind, strata, nan_policy)
     engine = Engine.of(given.precision.device, batch_size, progress, devices)
     statistic = _adapted(statistic, kind, given)
     setting = Setting(engine, alone=False, pairs_anew=kind == "pairings")
@@ -93,7 +93,7 @@ def permutation_test(
     return given.precision.answer(result)
 
 
-def _read(data: Any, kind: str, strata: Any, nan_policy: str) -> Data:
+def _read(data: Any, statistic: Any, kind: str, strata: Any, nan_policy: str) -> Data:
     """A sample for each member, whether or not missing values drop their rows together."""
     paired = kind != "independent"
     if type(strata) is tuple and type(data) is tuple and len(strata) == len(data):
@@ -107,7 +107,14 @@ def _read(data: Any, kind: str, strata: Any, nan_policy: str) -> Data:
             f"kind={kind!r} matches the samples row by row, but their lengths are "
             f'{sorted(lengths)}. Independent samples take kind="independent".'
         )
-    checked = read(data, paired=paired, labels=labels, nan_policy=nan_policy, in_parts=True)
+    checked = read(
+        data,
+        paired=paired,
+        labels=labels,
+        nan_policy=nan_policy,
+        in_parts=True,
+        readers=plain_calls(statistic),
+    )
     for sample in checked.samples:
         sample.check_size(least=1)
     members = [Sample([a], sample.labels) for sample in checked.samples for a in sample.arguments]

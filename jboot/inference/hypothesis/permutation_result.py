@@ -1,7 +1,7 @@
 """What a permutation test returns."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from jax import lax
@@ -26,6 +26,7 @@ class PermutationResult(Report):
     _shifts: Array
     alternative: str = static()
     exact: bool = static()
+    _tabled: ClassVar = ("estimate", "p_value", "adjusted_p_value")
 
     @property
     @summarises
@@ -110,7 +111,7 @@ class PermutationResult(Report):
         elif self.n_resamples == 1 and self.exact:
             yield "No stratum has rows that can trade places, so the p-value is 1."
 
-    def _describe(self) -> str:
+    def _page(self) -> tables.Page:
         several = len(self.names) > 1
         numbers = tables.columns(self.estimate, self.p_value, self.adjusted_p_value)
         rows = [["", "estimate", "p-value", *["adjusted"] * several]]
@@ -127,7 +128,7 @@ class PermutationResult(Report):
         least = (1 + (self.alternative == "two-sided")) / (self.n_resamples + (not self.exact))
         if 0.05 < least < 1:
             doubts += [f"With so few arrangements no p-value can be below {least:.2g}."]
-        return tables.page(title, rows, doubts)
+        return tables.Page(title, rows, doubts)
 
 
 def _reach(null: Distribution) -> tuple[Array, Array, Array]:

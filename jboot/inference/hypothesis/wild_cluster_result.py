@@ -1,6 +1,6 @@
 """What a wild cluster test returns."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class WildClusterResult(Report):
     n_clusters: int = static()
     alternative: str = static()
     exact: bool = static()
+    _tabled: ClassVar = ("estimate", "standard_error", "low", "high", "t", "p_value")
 
     @property
     @summarises
@@ -116,7 +117,7 @@ class WildClusterResult(Report):
         count = xp.count_nonzero(self._extreme(t, alternative), axis=-1).astype(self._terms.dtype)
         return xp.where(xp.isnan(t), np.nan, (count + extra) / (self.n_resamples + extra))
 
-    def _describe(self) -> str:
+    def _page(self) -> tables.Page:
         count = f"{'all ' * self.exact}{self.n_resamples:,}{' random' * (not self.exact)}"
         title = (
             f"Wild cluster test of {tables.rows_of(self.about.sizes)} in {self.n_clusters:,} "
@@ -131,4 +132,4 @@ class WildClusterResult(Report):
             f"{self.n_clusters} clusters give only {self.n_resamples:,} patterns of signs, so "
             'p-values move in large steps. Use distribution="webb".'
         ] * (self.exact and self.about.scheme == "rademacher" and self.n_clusters < 9)
-        return tables.page(title, rows, doubts)
+        return tables.Page(title, rows, doubts)

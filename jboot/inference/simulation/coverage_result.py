@@ -11,6 +11,8 @@ from jboot.inference.distribution import Distribution
 from jboot.inference.intervals import TITLES
 from jboot.inference.report import Report, summarises
 
+_FIGURES = ("coverage", "below", "above", "failed", "width")
+
 
 class CoverageResult(Report):
     """Each figure is a dict by method, of values with the structure of the statistic's output."""
@@ -56,7 +58,7 @@ class CoverageResult(Report):
     @property
     def standard_errors(self) -> dict[str, dict[str, Any]]:
         """Those of each figure above, by its name, from the finite number of data sets."""
-        return {n: self._by_method(n, 1) for n in ("coverage", "below", "above", "failed", "width")}
+        return {n: self._by_method(n, 1) for n in _FIGURES}
 
     def plot(self, ax: Any = None) -> Any:
         """Each method's coverage, with two standard errors either side, against the level."""
@@ -96,7 +98,15 @@ class CoverageResult(Report):
             "miss. Run bootstrap on such data to see why."
         ] * bool(count)
 
-    def _describe(self) -> str:
+    def _columns(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        pairs = [(name, method) for name in self.names for method in self.methods]
+        figures = {name: self._figure(name)[0].T.ravel() for name in _FIGURES}
+        errors = {"standard_error": self._figure("coverage")[1].T.ravel()}
+        return dict(
+            zip(("name", "method"), zip(*pairs, strict=True), strict=True)
+        ), figures | errors
+
+    def _page(self) -> tables.Page:
         shares = [self._figure(name) for name in ("coverage", "below", "above")]
         widths = self._figure("width")
         rows = [["", "method", "coverage", "below truth", "above truth", "mean width"]]
@@ -109,4 +119,4 @@ class CoverageResult(Report):
             f"{tables.percent(self.level)} intervals on {self.n_datasets:,} data sets of "
             f"{tables.rows_of(self.about.sizes)}, {self.about.scheme}"
         )
-        return tables.page(title, rows, self._failures())
+        return tables.Page(title, rows, self._failures())

@@ -1,7 +1,7 @@
 """How often a test rejects."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +26,7 @@ class PowerResult(Report):
     # With data sets on the last axis.
     _p_values: Array
     alpha: float = static()
+    _tabled: ClassVar = ("power", "standard_error")
 
     @property
     @summarises
@@ -55,12 +56,12 @@ class PowerResult(Report):
             f"On {count:,} of {self.n_datasets:,} data sets a p-value is NaN, and does not reject."
         ] * bool(count)
 
-    def _describe(self) -> str:
+    def _page(self) -> tables.Page:
         rows, numbers = [["", "rejects"]], tables.columns(self.power, self.standard_error)
         for name, (power, error) in zip(self.names, numbers, strict=True):
             rows.append([name, f"{100 * power:.1f}% ± {100 * error:.1f}"])
         title = f"Tests at {tables.percent(self.alpha)} on {self.n_datasets:,} data sets"
-        return tables.page(title, rows, self._failures())
+        return tables.Page(title, rows, self._failures())
 
 
 def power(
