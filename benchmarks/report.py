@@ -1,4 +1,4 @@
-"""Figures as Markdown. `python -m benchmarks.report` rewrites the tables in docs/speed.md."""
+"""Figures as Markdown and JSON."""
 
 import importlib.metadata
 import json
@@ -10,7 +10,6 @@ import jax
 
 from jboot.engine.threads import cores
 
-RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
 HEADER = [
     "| Job | n | B | jboot | Fastest peer | Its time | Speed-up | Target | First call | Memory "
@@ -77,13 +76,6 @@ def as_json(figures):
     return f'{{"machine": {json.dumps(figures["machine"])}, "rows": [\n{rows}\n]}}\n'
 
 
-def update_docs():
-    for path in RESULTS.glob("*.json"):
-        figures = json.loads(path.read_text())
-        lines = [describe(figures["machine"]), "", *HEADER, *map(line, figures["rows"])]
-        rewrite("speed.md", path.stem, lines)
-
-
 def rewrite(page, name, lines):
     """Replace what stands between a pair of markers in the docs."""
     path, start, end = DOCS / page, f"<!-- {name} -->", f"<!-- end {name} -->"
@@ -100,7 +92,3 @@ def duration(seconds):
     if seconds >= 100:
         return f"{seconds:,.0f} s"
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
-
-
-if __name__ == "__main__":
-    update_docs()

@@ -1,6 +1,7 @@
 """The documentation's examples and the notebooks run."""
 
 import re
+import runpy
 
 import pytest
 
@@ -34,3 +35,18 @@ def test_importing_is_light_and_leaves_jax_alone():
         print(before == dict(jax.config.values), sorted(heavy))
     """
     assert output_of(code).strip() == "True []"
+
+
+def test_the_api_page_is_up_to_date():
+    build = runpy.run_path(str(ROOT / "docs/build.py"))
+    assert build["api_page"]() == (ROOT / "docs/api.md").read_text(), "Run python docs/build.py"
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("notebooks/*.ipynb")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*\.[a-z]+)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / path
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                assert anchor.replace("-", " ") in headings, f"{page.name}: {path}#{anchor}"

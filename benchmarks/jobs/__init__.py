@@ -1,6 +1,16 @@
-from benchmarks.jobs import designs, functions, grid, inference, large, models, others, statistics
+from benchmarks.jobs import (
+    designs,
+    drop_in,
+    functions,
+    grid,
+    inference,
+    large,
+    models,
+    others,
+    statistics,
+)
 
 
 def all_jobs():
-    modules = grid, functions, designs, statistics, inference, others, large, models
+    modules = grid, functions, designs, statistics, inference, others, drop_in, large, models
     return [job for module in modules for job in module.jobs()]

@@ -141,7 +141,11 @@ def host_function(n):
 def jobs():
     listed = []
     for name, (case, target) in CASES.items():
-        cells = [("", SMALL), ("", (LARGE[0], 999)), ("jit", SMALL)] + [("", PRIME)] * ON_CPU
+        cells = [
+            ("", SMALL),
+            ("", LARGE if case is variation else (LARGE[0], 499)),
+            ("jit", SMALL),
+        ] + [("", PRIME)] * ON_CPU
         if case is variation and ON_CPU:
             cells += [("", size) for size in [(10, 9999), (101, 10**6), (3_000_017, 200)]]
             cells += [(way, SMALL) for way in ("JAX", "pandas", "float32", "float32 jit")]

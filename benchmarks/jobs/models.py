@@ -58,6 +58,23 @@ def validation(n):
     return ours, on_one_and_all_cores(theirs)
 
 
+def out_of_bag(name, n):
+    x, y = table(n, 20, "regression")
+
+    def theirs(jobs, count):
+        learner = library("sklearn.linear_model").Ridge()
+        bag = library("sklearn.ensemble").BaggingRegressor(
+            learner, count, oob_score=True, n_jobs=jobs
+        )
+        return bag.fit(x, y).oob_score_
+
+    def ours(count):
+        size = {"n_fits" if name == "bias_variance" else "n_resamples": count}
+        return repr(getattr(ensemble, name)(ensemble.Ridge(), x, y, key=0, **size))
+
+    return ours, on_one_and_all_cores(theirs)
+
+
 def forest(task, n):
     """Both sides try the same number of features at each split."""
     (x, y), regresses = table(n, 20, task), task == "regression"
@@ -102,4 +119,6 @@ def jobs():
             Job(f"forest: {task}", 10_000, 100, build, 1),
             Job(f"forest: {task}", 1237, 100, build, fresh=False),
         ]
+    for name in ("prediction_error", "bias_variance"):
+        listed.append(Job(f"{name}: ridge", 1237, 200, functools.partial(out_of_bag, name)))
     return [*listed, Job("boosting", 2003, 100, boosting, fresh=False)]

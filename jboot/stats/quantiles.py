@@ -24,6 +24,12 @@ from jboot.stats.ordered import InOrder, cell_totals
 
 
 class Quantile(Builtin):
+    """The median of each column, or another of its quantiles: see `quantile`.
+
+    >>> float(stats.median([1, 2, 10]))
+    2.0
+    """
+
     accepts_infinity = True
 
     def __init__(self, q: np.ndarray, name: str) -> None:

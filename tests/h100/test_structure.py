@@ -37,6 +37,7 @@ FUSED = {
     "cluster mean": bootstrap(X, stats.mean, scheme=schemes.Cluster(LABELS)),
     "block mean": bootstrap(X, stats.mean, scheme=schemes.CircularBlock(5)),
     "a user's mean": bootstrap(X, lambda x: jnp.exp(x).mean()),
+    "a user's moments": bootstrap((X, Y), lambda x, y: jnp.corrcoef(x, y)[0, 1], paired=True),
 }
 ON_COUNTS = {
     **{name: built_in(name) for name in ("trimmed mean", "spearman", "auc", "ols", "logistic")},
