@@ -69,3 +69,8 @@ KINDS = {
 def test_the_stored_file_loads(kind):
     stored, expected = pickle.loads((DATA / "stored-2.pickle").read_bytes())[kind]
     close(KINDS[kind][1](stored), expected, 1e-6)
+
+
+def test_labels_of_outputs_load():
+    stored = pickle.loads((DATA / "result-format-3.pickle").read_bytes())
+    assert (stored.names, stored.estimate.tolist()) == (("yes", "no"), [12, 8])

@@ -99,6 +99,7 @@ class Stream(Value):
         return jnp.minimum(value, 1 - jnp.finfo(dtype).epsneg)
 
     def exponential(self, shape: int | Sequence[int] = (), dtype: Any = float) -> Array:
+        """With mean 1."""
         return inversion.exponential(self.uniform(shape, dtype))
 
     def normal(self, shape: int | Sequence[int] = (), dtype: Any = float) -> Array:

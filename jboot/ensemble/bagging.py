@@ -80,6 +80,7 @@ class Bag:
 
     @property
     def n_never_out_of_bag(self) -> int:
+        """How many training rows every member saw."""
         return int((~self._out_of_bag["tally"].seen).sum())
 
     def importance(self, n_shuffles: int = 3) -> Any:

@@ -20,7 +20,8 @@ from jboot.schemes.sampler import Sampler
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class CrossValidation:
-    """
+    """What `cross_validate` returns.
+
     Attributes:
         error: The mean loss of every held-out prediction.
         fold_errors: Shaped (repeats, folds).

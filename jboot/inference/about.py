@@ -37,6 +37,7 @@ class About:
         labels: A checksum of the rows' labels, unless they are traced.
         groups: The labels of `by=`, in the order of the outputs' axis 0.
         group_sizes: Rows in each group; with several samples, in its smallest.
+        entry_names: For each output, any label that stands for its index in an array.
     """
 
     layout: Layout
@@ -51,6 +52,7 @@ class About:
     labels: int | None = None
     groups: tuple[Any, ...] = ()
     group_sizes: tuple[int, ...] = ()
+    entry_names: tuple[str | None, ...] = ()
 
     def methods_for(self, method: str | None) -> tuple[str, ...]:
         """The interval method of each output, if a user asks for `method`."""
@@ -87,8 +89,11 @@ class About:
         """For each output, its "group" if there are any, and its "name" within that."""
         entries, skip = list(self.layout.entries()), bool(self.groups)
         groups = {"group": [self.groups[index[0]] for _, index in entries]} if skip else {}
-        return groups | {"name": [self._name(array, index[skip:]) for array, index in entries]}
+        each = zip(entries, self.entry_names or [None] * len(entries), strict=True)
+        return groups | {"name": [self._name(array, at[skip:], own) for (array, at), own in each]}
 
-    def _name(self, array: str, index: tuple[int, ...]) -> str:
+    def _name(self, array: str, index: tuple[int, ...], own: str | None) -> str:
+        if own is not None:
+            return f"{array}[{own}]" if array else own
         whole = (self.name or "statistic") if array[:1] in ("", "[") else ""
         return f"{whole}{array}{list(index) or ''}"

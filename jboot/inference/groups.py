@@ -120,7 +120,11 @@ def stacked(
         whole = xp.concatenate(parts)
         return whole if len(layout.shapes) == 1 else whole[order]
 
-    probabilities = first.about.probabilities * count
+    def by_entry(name: str) -> tuple[Any, ...]:
+        each = [getattr(result.about, name) for result in results]
+        whole = [x for own in each for x in own or [None] * layout.size] if any(each) else []
+        return tuple(whole[i] for i in order) if whole else ()
+
     cautions = list(dict.fromkeys(c for result in results for c in result.about.cautions))
     about = dataclasses.replace(
         first.about,
@@ -128,7 +132,8 @@ def stacked(
             layout.structure, tuple((count, *s) for s in layout.shapes), layout.leaf_names
         ),
         methods=min((result.about.methods for result in results), key=len),
-        probabilities=tuple(probabilities[i] for i in order) if probabilities else (),
+        probabilities=by_entry("probabilities"),
+        entry_names=by_entry("entry_names"),
         cautions=tuple(f"In some groups, {caution}" for caution in cautions[:1]),
         sizes=sizes,
         labels=labels_checksum,

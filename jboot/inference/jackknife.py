@@ -29,21 +29,25 @@ class JackknifeResult(Report):
     @property
     @summarises
     def estimate(self) -> Any:
+        """The statistic of all the rows."""
         return self._shaped(self._estimate)
 
     @property
     @summarises
     def standard_error(self) -> Any:
+        """The root of the jackknife variance."""
         return self._shaped(self._standard_error)
 
     @property
     @summarises
     def bias(self) -> Any:
+        """Subtract it from the estimate to correct that."""
         return self._shaped(self._bias)
 
     @property
     @summarises
     def acceleration(self) -> Any:
+        """That of the BCa interval."""
         return self._shaped(self._acceleration)
 
     def _page(self) -> tables.Page:

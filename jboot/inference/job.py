@@ -61,7 +61,7 @@ class Job(NamedTuple):
             pairs_rows=pairs_rows,
             labels=labels,
             nan_policy=nan_policy,
-            readers=plain_calls(statistic),
+            readers=() if scheme.reads_values else plain_calls(statistic),
         )
         engine = Engine.of(checked.precision.device, batch_size, progress, devices)
         return cls(checked, words, scheme, engine, numbers)

@@ -119,6 +119,7 @@ class Result(Report):
 
     @property
     def n_resamples(self) -> int:
+        """B, with any that `resume=` added."""
         return int(self._offsets.shape[-1])
 
     @property

@@ -76,6 +76,7 @@ def about_of(job: Job, evaluator: Evaluator, dtype: np.dtype) -> About:
         scheme=repr(job.scheme),
         probabilities=evaluator.probabilities,
         failure_hint=evaluator.failure_hint,
+        entry_names=evaluator.entry_names,
     )
 
 

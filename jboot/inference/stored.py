@@ -11,8 +11,8 @@ from jboot.core.trees import flatten
 from jboot.inference.about import About
 from jboot.inference.report import Report
 
-# Format 1 held only bootstraps, and lacked fields that now have defaults.
-FORMAT = 2
+# Earlier formats lack fields that now have defaults, and the first held only bootstraps.
+FORMAT = 3
 
 
 def save_result(result: Report) -> dict[str, Any]:

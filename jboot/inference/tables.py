@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import numbers
 import textwrap
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -88,8 +89,15 @@ def frame(labels: dict[str, Any], values: dict[str, Any], backend: str) -> Any:
     backend = checks.choice("backend", backend, ("pandas", "polars", "pyarrow"))
     with checks.extra(backend):
         importlib.import_module(backend)
+    if backend != "pandas":
+        labels = {name: _of_one_type(column) for name, column in labels.items()}
     found = narwhals.from_dict(labels | values, backend=cast(Any, backend)).to_native()
     return found.set_index(list(labels)) if backend == "pandas" else found
+
+
+def _of_one_type(labels: Sequence[Any]) -> Any:
+    plain = all(isinstance(label, numbers.Real | np.datetime64) for label in labels)
+    return np.array(labels) if plain else list(map(str, labels))
 
 
 def columns(*trees: Any) -> np.ndarray:

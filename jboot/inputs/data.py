@@ -12,6 +12,7 @@ import numpy as np
 from jboot.core import checks
 from jboot.core.arrays import Array, is_traced, is_tracing, namespace
 from jboot.inputs.arguments import Argument
+from jboot.inputs.columns import Column
 from jboot.inputs.labels import Labels
 from jboot.inputs.missing import complete
 from jboot.inputs.precision import Precision
@@ -33,6 +34,11 @@ class Data:
     @property
     def arguments(self) -> list[Argument]:
         return [argument for sample in self.samples for argument in sample.arguments]
+
+    @property
+    def other_columns(self) -> list[Column]:
+        """The first few that are not numbers."""
+        return [c for sample in self.samples for c in sample.columns if not c.is_numeric][:8]
 
     def for_jax(self, arrays: list[list[Array]]) -> list[Any]:
         """The statistic's arguments, from new arrays for each sample."""

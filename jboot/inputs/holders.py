@@ -55,7 +55,7 @@ class Holder:
     def for_jax(self, arrays: Iterator[Any]) -> Any:
         """What a traced function receives, with the next arrays as the numeric columns."""
         held = self.with_columns(
-            next(arrays) if column.is_numeric else _NotNumeric(column) for column in self.columns
+            next(arrays) if column.is_numeric else NotNumeric(column) for column in self.columns
         )
         return Columns(held) if self.is_frame else held
 
@@ -143,7 +143,7 @@ class UsedAsNumbers(TypeError):
     """A traced function did arithmetic on text or dates."""
 
 
-class _NotNumeric:
+class NotNumeric:
     """Stands for text or dates under a trace. Any use fails, which leads to the host path."""
 
     def __init__(self, column: Column) -> None:

@@ -14,6 +14,7 @@ from jboot.inputs.labels import MISSING
 from jboot.inputs.samples import Sample, probe_rows
 
 Reader = Callable[..., Any]
+_A_HANDFUL = 5
 
 
 def complete(
@@ -23,13 +24,14 @@ def complete(
     for reader in readers:
         unread = unread and _unread_by(reader, samples, unread)
     if nan_policy == "raise":
-        needed = [_without_missing(s.without(unread), nan_policy, in_parts) for s in samples]
-        # Parts must all have the same columns, wherever the gaps happen to fall.
-        return samples if in_parts else needed
+        for sample in samples:
+            _without_missing(sample.without(unread), nan_policy, in_parts)
+        # The columns stay, so that a function which does read one on some resample still sees it.
+        return samples
     kept = [_without_missing(sample, nan_policy, in_parts) for sample in samples]
     if unread:
         needed = [_without_missing(s.without(unread), nan_policy, True) for s in samples]
-        if lost := sum(s.n for s in needed) - sum(s.n for s in kept):
+        if (lost := sum(s.n for s in needed) - sum(s.n for s in kept)) > _A_HANDFUL:
             warn(
                 f'nan_policy="omit" dropped {lost:,} rows only for their gaps in {unread}, which '
                 "the statistic does not use. To keep those rows, leave those columns out.",
@@ -64,7 +66,7 @@ def _unread_by(reader: Reader, samples: list[Sample], names: list[Any]) -> list[
         return among(names[:half]) + among(names[half:]) if half else []
 
     found = among(names)
-    return found if found == names or are_unread(found) else []
+    return found if are_unread(found) else []
 
 
 def _probed(reader: Reader, samples: list[Sample], without: list[Any]) -> np.ndarray | None:

@@ -1,7 +1,7 @@
 """A sample: arguments whose rows are drawn together, and any labels of those rows."""
 
 import dataclasses
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import jax.numpy as jnp
@@ -141,7 +141,7 @@ class Sample:
         return labels
 
 
-def probe_rows(samples: list[Sample]) -> list[list[np.ndarray]]:
+def probe_rows(samples: list[Sample]) -> Iterator[list[np.ndarray]]:
     """Three fixed resamples, on which two ways of computing a statistic can be compared."""
     generator = np.random.default_rng(0)
-    return [[generator.integers(s.n, size=s.n) for s in samples] for _ in range(3)]
+    return ([generator.integers(s.n, size=s.n) for s in samples] for _ in range(3))

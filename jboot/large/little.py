@@ -223,9 +223,9 @@ class _Bag:
             return None
         setting = Setting(dataclasses.replace(engine, mesh=None))
         setting.is_first("host")
-        evaluator = widest_evaluator(statistic, self._read([slice(None)] * len(samples)), setting)[
-            1
-        ]
+        evaluator = widest_evaluator(
+            statistic, self._read([slice(0, s.n) for s in samples]), setting
+        )[1]
         return evaluator.origin + evaluator.estimate
 
     def _in_one_pass(self, statistic: Any, sample: Sample, unpack: bool = False) -> np.ndarray:

@@ -115,7 +115,7 @@ class _Columnwise(Interpreter):
         avals = [atom.aval for atom in (*eqn.invars, *eqn.outvars)]
         # The exponents of `polyfit` come from an iota, and XLA simplifies those that it can see.
         if eqn.primitive.name == "iota" and avals[0].dtype.kind == "f" and avals[0].ndim == 1:
-            if avals[0].size <= _MOST_COLUMNS:
+            if 0 < avals[0].size <= _MOST_COLUMNS:
                 return [_Split.of(list(np.arange(avals[0].size, dtype=avals[0].dtype)), avals[0])]
         elif all(map(_fits, avals)) and (
             any(isinstance(x, _Split) for x in inputs) or any(a.size >= LONG for a in avals)

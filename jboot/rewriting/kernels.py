@@ -13,6 +13,7 @@ from jboot.engine import Engine
 from jboot.rewriting import moments, presorted
 from jboot.rewriting.columns import by_column, columns_of, has_matrices
 from jboot.schemes import gather
+from jboot.schemes.deletion import Original
 from jboot.schemes.independent import IndependentRows
 from jboot.schemes.sampler import Sampler
 
@@ -25,7 +26,10 @@ def kernel_for(
 ) -> Kernel:
     """A kernel for `function` of a resample, which takes `drawn` bytes."""
     leading: list[Array] = []
-    moves_rows, on_cpu = not any(s.changes_values for s in samplers), engine.platform == "cpu"
+    # The estimate, which is compared with a plain call, is computed as it was written.
+    drawing = not all(isinstance(sampler, Original) for sampler in samplers)
+    moves_rows = drawing and not any(sampler.changes_values for sampler in samplers)
+    on_cpu = engine.platform == "cpu"
     if moves_rows and not function.holds_keys and (split := by_column(function)):
         columns = list(map(columns_of, arrays))
         if summed := _by_sums(split, function.constants, samplers, columns, engine):
@@ -34,9 +38,10 @@ def kernel_for(
             # Several copies of the columns are alive at once.
             function, leading, arrays, drawn = split, function.constants, columns, 3 * drawn
     program, flat = function.program, jax.tree.leaves(arrays)
+    numbers = presorted.columns_sorted_by(program, len(leading)) if moves_rows else ()
     ranked = {
         number: presorted.Ranked.of(flat[number], by_counting=on_cpu and is_tracing())
-        for number in (presorted.columns_sorted_by(program, len(leading)) if moves_rows else ())
+        for number in numbers
     }
     call = Partial(_on_resamples, function, leading, samplers, arrays, ranked)
     sorts = program.sorts or any(sampler.sorts for sampler in samplers)

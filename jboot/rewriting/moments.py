@@ -21,6 +21,9 @@ from jboot.core.tracing import Program, Traced, trace
 from jboot.stats.sums import rough_median
 
 _HIGHEST_MOMENT = 4
+# The size of the largest deviation in a table. Its fourth power can still be summed, and so those
+# of ordinary rows do not vanish beside an outlier.
+_HEADROOM = {"float32": 2.0**20, "float64": 2.0**240}
 
 
 class Summed(NamedTuple):
@@ -84,10 +87,19 @@ class _Rows:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Deviations:
-    """`scale` times the product of some vectors, each standardised and less its own mean."""
+    """The product of some vectors, each standardised and less its own mean.
+
+    Attributes:
+        scalings: Operations and numbers to apply to it. In one product those could overflow.
+    """
 
     factors: tuple[_Rows, ...]
-    scale: Array
+    scalings: tuple[tuple[Callable[..., Array], Array], ...]
+
+    def scaled(self, value: Array) -> Array:
+        for operation, number in self.scalings:
+            value = operation(value, number)
+        return value
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -118,7 +130,7 @@ class _Moments(Interpreter):
         if not kinds & {_Rows, _Deviations, _Unknown} and not eqn.effects:
             return self._of_summaries(eqn, inputs)
         found: Any = None
-        if name == "reduce_sum" and eqn.outvars[0].aval.dtype in (np.float32, np.float64):
+        if name == "reduce_sum" and eqn.outvars[0].aval.dtype.name in _HEADROOM:
             found = self._sum(*inputs)
         elif name in ELEMENTWISE and _Unknown not in kinds:
             if not kinds & {_Deviations, _Summary}:
@@ -150,15 +162,20 @@ class _Moments(Interpreter):
 
     def _centred(self, vector: Any, centre: Any) -> _Deviations | None:
         is_own_mean = isinstance(centre, _Summary) and centre.mean_of is vector
-        return _Deviations((vector,), self.centres[vector][1]) if is_own_mean else None
+        return self._deviations(vector) if is_own_mean else None
+
+    def _deviations(self, vector: _Rows) -> _Deviations:
+        headroom, unit = _HEADROOM[vector.values.dtype.name], self.centres[vector][1]
+        return _Deviations((vector,), ((jnp.divide, headroom), (jnp.multiply, unit)))
 
     def _sum(self, vector: Any) -> _Summary | None:
         if isinstance(vector, _Deviations):
-            return _Summary(vector.scale * self._central(vector.factors))
+            return _Summary(vector.scaled(self._central(vector.factors)))
         if not isinstance(vector, _Rows) or vector.sample is None:
             return None
-        total, (centre, unit) = self._total((vector,)), self.centres[vector]
-        return _Summary(total * unit + len(vector.values) * centre, sum_of=vector)
+        total = self._total((vector,))
+        shift = len(vector.values) * self.centres[vector][0]
+        return _Summary(self._deviations(vector).scaled(total) + shift, sum_of=vector)
 
     def _central(self, factors: tuple[_Rows, ...]) -> Array:
         """Σ Π (z − mean of z), multiplied out.
@@ -190,7 +207,7 @@ class _Moments(Interpreter):
             middle = rough_median(finite)
             self.centres[vector] = middle, magnitude(finite - middle, axis=0)
         centre, unit = self.centres[vector]
-        return (vector.values - centre) / unit
+        return (vector.values - centre) / unit * _HEADROOM[unit.dtype.name]
 
 
 def _multiplied(eqn: Any, first: Any, second: Any = None, *_: Any) -> _Deviations | None:
@@ -202,7 +219,10 @@ def _multiplied(eqn: Any, first: Any, second: Any = None, *_: Any) -> _Deviation
     scaling: dict[str, Callable[..., Any]] = {"mul": jnp.multiply, "div": jnp.divide}
     number = second.value if isinstance(second, _Summary) else second
     if name in scaling and not isinstance(second, _Rows | _Deviations) and not np.shape(number):
-        return _Deviations(first.factors, scaling[name](first.scale, number))
+        if len(first.factors) > 1:
+            return _Deviations(first.factors, (*first.scalings, (scaling[name], number)))
+        headroom, (times, unit) = first.scalings
+        return _Deviations(first.factors, (headroom, (times, scaling[name](unit, number))))
     if name == "mul" and isinstance(second, _Deviations):
         both = [first, second]
     else:
@@ -210,7 +230,7 @@ def _multiplied(eqn: Any, first: Any, second: Any = None, *_: Any) -> _Deviation
     factors = tuple(factor for each in both for factor in each.factors)
     if len({factor.sample for factor in factors}) != 1 or len(factors) > _HIGHEST_MOMENT:
         return None
-    return _Deviations(factors, math.prod(each.scale for each in both))
+    return _Deviations(factors, tuple(step for each in both for step in each.scalings))
 
 
 def _is_number(value: Any, number: int) -> bool:

@@ -88,7 +88,7 @@ def columns_sorted_by(program: Program, first: int) -> frozenset[int]:
 
 
 class _Shortcut(Interpreter):
-    """Follows each column to its sort, past the guard against NaN, which the data never hold.
+    """Follows each column to its sort, past the guard against NaN, which has been refused.
 
     The sets hold ids of arrays: all False; counting up from 0; and in some order, counting up.
     """

@@ -63,11 +63,13 @@ class Scheme:
     Attributes:
         methods: The interval methods that are valid, with the default first.
         pairs_rows: Whether the members of a tuple of equal lengths are drawn together.
+        reads_values: Whether it fits a model to every numeric column.
         resumable: Whether a replicate is the same whatever `n_resamples` is.
     """
 
     methods: ClassVar[tuple[str, ...]] = ("percentile", "basic", "normal")
     pairs_rows: ClassVar[bool] = False
+    reads_values: ClassVar[bool] = False
     resumable: ClassVar[bool] = True
 
     def row_labels(self) -> dict[str, Labels]:

@@ -63,6 +63,7 @@ class Residual(Scheme, Value):
     fit: Callable[..., Any] | None = static(default=None)
 
     pairs_rows: ClassVar = True
+    reads_values: ClassVar = True
 
     def __repr__(self) -> str:
         return settings(self, fit=self.fit)
@@ -104,6 +105,7 @@ class Wild(Scheme, Value):
     n_groups: int | None = static(default=None)
 
     pairs_rows: ClassVar = True
+    reads_values: ClassVar = True
 
     def __post_init__(self) -> None:
         name = checks.choice("distribution", self.distribution, MULTIPLIERS)

@@ -1,6 +1,6 @@
 """Resampling from a kernel density estimate."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -29,6 +29,7 @@ class Smoothed(Scheme, Value):
 
     bandwidth: Any = None
     shrink: bool = static(default=True)
+    reads_values: ClassVar = True
 
     def __repr__(self) -> str:
         return settings(self, bandwidth=self.bandwidth, shrink=self.shrink)

@@ -127,6 +127,8 @@ def _answer(
     low, high, error = (
         each.reshape(shape).astype(dtype)[()] for each in (low, high, replicates.standard_error)
     )
+    if values.dtype == np.float64:  # To the last bit, as SciPy's manual shows.
+        error = values.std(axis=-1, ddof=1)
     return BootstrapResult(Interval(low, high), values, error)
 
 

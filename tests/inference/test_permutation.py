@@ -252,3 +252,8 @@ def test_decimal_data_tie_as_their_integers_do(statistic, dtype, offset):
 def test_a_single_row_against_many():
     assert run(([1.0], [2.0, 3, 4])).p_value == 0.5
     assert run(([-1], np.arange(999)), alternative="less").p_value == 0.001
+
+
+def test_an_infinite_estimate_leaves_the_replicates_whole():
+    result = jboot.permutation_test(([1.0, 2.0], [0.0, 0.0]), lambda a, b: a.sum() / b.sum(), key=0)
+    assert sorted(result.replicates) == [0, 0.5, 0.5, 2, 2, np.inf]

@@ -1,5 +1,6 @@
 """Results as data frames and as HTML."""
 
+import pickle
 import sys
 from xml.etree import ElementTree
 
@@ -79,3 +80,26 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
         result.to_frame(backend="polars")
     with pytest.raises(ImportError, match=r'pip install "jboot\[plot\]"'):
         result.plot()
+
+
+def test_a_returned_series_is_matched_and_named_by_its_labels():
+    votes = pd.Series(["yes"] * 31 + ["no"] * 29)
+    shares = jboot.host(lambda each: each.value_counts(normalize=True))
+    result = jboot.bootstrap(votes, shares, key=0, n_resamples=50)
+    assert result.names == ("yes", "no")
+    close(result.replicates[:, 0], (jboot.indices(60, key=0, n_resamples=50) < 31).mean(axis=1))
+    assert pickle.loads(pickle.dumps(result)).names == result.names
+
+    table = pd.DataFrame({"x": X, "y": Y, "half": GROUPS % 2})
+    both = {"r": jboot.host(lambda each: each.corr()), "mean": stats.mean}
+    names = jboot.bootstrap(table, both, by="half", key=0, n_resamples=5).names
+    assert (names[1], names[4], names[8]) == ("0: r[x, y]", "1: r[x, x]", "0: mean.x")
+    with pytest.raises(ValueError, match="same labels in the same order"):
+        jboot.bootstrap((votes, votes[25:]), stats.difference(shares), key=0)
+
+
+def test_a_series_of_rows_goes_by_position():
+    rows = jboot.resamples(X, key=0, n_resamples=9)
+    for function, count in ((lambda x: x.sort_values(), 60), (lambda x: x.nsmallest(3), 3)):
+        result = jboot.bootstrap(pd.Series(X), jboot.host(function), key=0, n_resamples=9)
+        close(result.replicates, np.sort(rows)[:, :count])

@@ -119,6 +119,27 @@ def test_gaps_in_a_column_that_is_used_are_refused(statistic):
         jboot.bootstrap(table, statistic, key=0)
 
 
+def test_gaps_in_two_columns_cannot_hide_each_other():
+    table = {"x": X, "a": np.where(FLAG, np.nan, Y), "b": np.where(FLAG, Y, np.nan)}
+    with pytest.raises(ValueError, match="Missing values"):
+        jboot.bootstrap(table, lambda t: sum(v.mean() for v in t.values()), key=0)
+
+
+def test_a_column_that_is_seldom_decisive_still_takes_part():
+    table = pd.DataFrame({"x": X, "tip": np.append(np.nan, X[::-1][1:] - 3)})
+    rows = jboot.indices(N, key=0, n_resamples=200)
+    means = np.nanmean(table.to_numpy()[rows], axis=1)
+    assert (means[:, 1] > means[:, 0]).any()
+    result = jboot.bootstrap(table, jboot.host(lambda t: t.mean().max()), key=0, n_resamples=200)
+    close(result.replicates, means.max(axis=1))
+
+
+def test_a_bug_beside_a_column_of_dates_surfaces_as_itself():
+    table = pd.DataFrame({"x": X, "day": pd.to_datetime(DAYS)})
+    with pytest.raises(ZeroDivisionError):
+        jboot.bootstrap(table, lambda t: (t["day"].max() - t["day"].min()).days / 0, key=0)
+
+
 def test_omitting_rows_for_an_unused_column_warns():
     table = {"x": np.append(np.nan, X[1:]), "note": [None] * 10 + ["a"] * (N - 10)}
     with pytest.warns(jboot.BootstrapWarning, match=r"9 rows only for their gaps in \['note'\]"):
@@ -133,6 +154,7 @@ def test_text_and_dates_are_refused_by_name(hold, values, kind):
     for statistic in (
         stats.mean,
         lambda t: t["price"].mean(),
+        lambda t: jnp.mean(t["price"]),
         lambda t: jnp.median(t["price"] / 2),
     ):
         with pytest.raises(TypeError, match=f"column 'price' holds {kind}"):

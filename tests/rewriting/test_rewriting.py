@@ -141,3 +141,12 @@ def test_float32_moments_do_not_depend_on_the_scale(scale):
     function = CASES["kurtosis"][0]
     found = replicates(function, X.astype("f4"), (Y * scale).astype("f4"))
     close(found, expected(function, X, Y), 1e-4)
+
+
+@pytest.mark.parametrize(("dtype", "outlier"), [("f4", 1e12), ("f8", 1e100)])
+def test_an_outlier_does_not_spoil_the_resamples_that_miss_it(dtype, outlier):
+    def function(xp, x):
+        return x.std(), xp.mean(((x - x.mean()) / x.std()) ** 4) + xp.arange(0.0).sum()
+
+    x = np.append(outlier, Y).astype(dtype)
+    close(replicates(function, x), expected(function, x.astype(float)), 1e-4)

@@ -76,6 +76,7 @@ class Evaluator:
         is_smooth: Whether it is known to move smoothly with each row's weight.
         probabilities: For each value, the probability of the quantile that it is, or None.
             Empty if none is a quantile.
+        entry_names: Likewise, its label in the pandas object that the statistic returned.
     """
 
     layout: Layout
@@ -87,6 +88,7 @@ class Evaluator:
     is_smooth: bool = False
     on_host: bool = False
     probabilities: tuple[float | None, ...] = ()
+    entry_names: tuple[str | None, ...] = ()
 
     def __init__(self, data: Data, setting: Setting) -> None:
         self.data, self.setting, self.engine = data, setting, setting.engine

@@ -27,7 +27,12 @@ class DifferenceEvaluator(Evaluator):
                 f"{statistic!r} needs the same output from both samples, but they give "
                 f"{a.layout.slots()} and {b.layout.slots()}."
             )
-        self.statistic, self.a, self.b = statistic, a, b
+        if a.entry_names and b.entry_names and a.entry_names != b.entry_names:
+            raise ValueError(
+                f"{statistic!r} needs the same labels in the same order from both samples, but "
+                f"they give {a.entry_names!r:.100} and {b.entry_names!r:.100}. Use .sort_index()."
+            )
+        self.statistic, self.a, self.b, self.entry_names = statistic, a, b, a.entry_names
         self.paired, self.on_host = len(data.samples) == 1, a.on_host or b.on_host
         self.layout, self.probabilities, self.failure_hint = (
             a.layout,

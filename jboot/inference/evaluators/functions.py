@@ -1,6 +1,7 @@
 """Deciding whether a user's function runs compiled or on the host."""
 
 import functools
+import itertools
 import warnings
 from collections.abc import Hashable
 from typing import Any
@@ -14,7 +15,7 @@ from jboot.inference.evaluators.compiled import CompiledEvaluator, PaddedEvaluat
 from jboot.inference.evaluators.host import HostEvaluator, agree
 from jboot.inputs import Data, Precision
 from jboot.inputs.columns import Column
-from jboot.inputs.holders import UsedAsNumbers
+from jboot.inputs.holders import NotNumeric, UsedAsNumbers
 from jboot.inputs.samples import probe_rows
 from jboot.stats.functions import Function, NeedsFloat32
 
@@ -42,17 +43,14 @@ def function_evaluator(statistic: Function, data: Data, setting: Setting) -> Eva
             if setting.n_sizes > _FEW_SIZES:
                 _notify_of_sizes(statistic, setting)
             return compiled
-        _notify(statistic, setting, "tracing it changes its value")
+        _notify(statistic, setting, "tracing it changes its value" + _hint(data))
         return HostEvaluator(statistic, data, setting)
 
     _refuse_if_float32_only(statistic, data, setting, failure)
     try:
         evaluator = HostEvaluator(statistic, data, setting)
     except Exception as error:
-        if isinstance(failure, UsedAsNumbers) and not isinstance(error, LookupError | NameError):
-            raise TypeError(
-                f"{statistic!r} needs numbers, but {failure}. Convert it first. ({error!s:.200})"
-            ) from error
+        _blame_text(statistic, data, failure, error)
         # It was written for JAX arrays, so the real fault is the first.
         if isinstance(error, AttributeError) and error.name == "at":
             raise failure from None
@@ -89,7 +87,7 @@ def _compiled(
 
     samples = [sample.map_arrays(as_number) for sample in data.samples]
     numeric = kind(statistic, data.with_samples(samples), setting)
-    rows = probe_rows(data.samples)
+    rows = list(probe_rows(data.samples))
     if not agree(*(np.stack([e.at(r) for r in rows], dtype="f4") for e in (numeric, evaluator))):
         raise TypeError("JAX would average these booleans in float32")
     return numeric
@@ -113,7 +111,7 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
     # A data frame's own rules, such as passing over NaN, can matter on some data and not others.
     if identity in _faithful and not any(identity[-1]):
         return True
-    probes = probe_rows(data.samples)[: 1 if identity in _faithful else None]
+    probes = list(itertools.islice(probe_rows(data.samples), 1 if identity in _faithful else None))
     try:
         with warnings.catch_warnings(action="ignore"):
             plain: Any = HostEvaluator(statistic, data, compiled.setting)
@@ -161,6 +159,27 @@ def _refuse_if_float32_only(
         f"{statistic!r} can only be traced in float32, and the data are computed in float64. "
         'If float32 is precise enough, pass the data with .astype("float32").'
     ) from failure
+
+
+def _blame_text(statistic: Function, data: Data, traced: Exception, plain: Exception) -> None:
+    """If both ways of calling failed over text or dates, say which column holds them."""
+    lacks_method = isinstance(plain, AttributeError) and hasattr(np.ndarray, plain.name or "")
+    from_frames = type(plain).__module__.startswith(("polars", "pyarrow"))
+    if not (isinstance(plain, TypeError) or lacks_method or from_frames):
+        return
+    cause = str(traced)
+    if NotNumeric.__name__ in cause:  # JAX refused it as an argument, by its type alone.
+        cause = "; ".join(column.not_numbers for column in data.other_columns)
+    elif not isinstance(traced, UsedAsNumbers):
+        return
+    raise TypeError(
+        f"{statistic!r} needs numbers, but {cause}. Convert it first. ({plain!s:.200})"
+    ) from plain
+
+
+def _hint(data: Data) -> str:
+    in_frames = any(holder.kind for argument in data.arguments for holder in argument.holders)
+    return " (give std and var their ddof, which differs between JAX and data frames)" * in_frames
 
 
 def _notify(statistic: Function, setting: Setting, reason: str) -> None:

@@ -15,6 +15,7 @@ from jboot.core.layout import Layout, ravel
 from jboot.core.trees import flatten
 from jboot.inference.evaluators.base import Evaluator, Setting
 from jboot.inference.evaluators.compiled import one_or_tuple
+from jboot.inference.evaluators.indexed import Indexes
 from jboot.inputs import Data
 from jboot.inputs.samples import probe_rows
 from jboot.schemes.sampler import Sampler
@@ -35,7 +36,9 @@ class HostEvaluator(Evaluator):
         with data.precision.context(), _naming_text(data):
             output = self._call(self.all_rows)
             self.estimate = np.asarray(ravel(output, data.precision.dtype))
-        self.layout = Layout.of(output)
+            others = map(self._call, probe_rows(data.samples))
+            self.indexes = Indexes(output, others, {sample.n for sample in data.samples})
+        self.layout, self.entry_names = Layout.of(output), self.indexes.names
         self.is_scalar = self.layout == Layout.of(0.0)
 
     def at(self, rows: list[np.ndarray]) -> Array:
@@ -86,7 +89,7 @@ class HostEvaluator(Evaluator):
     def _flat(self, output: Any) -> Any:
         if self.is_scalar and isinstance(output, float):
             return (output,)
-        if (layout := Layout.of(output)) != self.layout:
+        if (layout := Layout.of(output := self.indexes.aligned(output))) != self.layout:
             raise ValueError(
                 f"The statistic returned {layout.slots()} on a resample but {self.layout.slots()} "
                 "on the data. Its shape must not change; return NaN for a value that is absent."
@@ -123,7 +126,7 @@ class HostEvaluator(Evaluator):
         vectors = all(a.is_vector and a.holders[0].labelled is None for a in self.data.arguments)
         if not vectors or self.statistic.takes_weights or not self.statistic.has_keyword("axis"):
             return False
-        probes = probe_rows(self.data.samples)
+        probes = list(probe_rows(self.data.samples))
         expected = np.stack([self.at(rows) for rows in probes])
         try:
             with self.data.precision.context():
@@ -139,9 +142,8 @@ def _naming_text(data: Data) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        columns = [c for argument in data.arguments for c in argument.columns if not c.is_numeric]
-        if columns and not isinstance(error, LookupError | NameError):
-            error.add_note(f"Note that {'; '.join(c.not_numbers for c in columns[:8])}.")
+        if (columns := data.other_columns) and not isinstance(error, LookupError | NameError):
+            error.add_note(f"Note that {'; '.join(c.not_numbers for c in columns)}.")
         raise
 
 

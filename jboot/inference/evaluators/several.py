@@ -33,9 +33,10 @@ class SeveralEvaluator(Evaluator):
             [np.zeros(part.layout.size, "f4") + part.origin for part in self.parts]
         )
         self.failure_hint = " ".join(dict.fromkeys(p.failure_hint for p in self.parts)).strip()
-        self.probabilities = tuple(
-            q for part in self.parts for q in part.probabilities or [None] * part.layout.size
-        )
+        self.probabilities, self.entry_names = map(self._by_entry, ("probabilities", "entry_names"))
+
+    def _by_entry(self, name: str) -> tuple[Any, ...]:
+        return tuple(x for p in self.parts for x in getattr(p, name) or [None] * p.layout.size)
 
     def replicates(self, samplers: Sequence[Sampler], numbers: range) -> Array:
         return _joined([part.replicates(samplers, numbers) for part in self.parts])

@@ -88,6 +88,10 @@ def permutation_test(
     result = PermutationResult(
         about, estimate.astype(dtype), shifts.astype(dtype), sides.alternative, bool(null.total)
     )
+    if not is_tracing() and np.isinf(estimate).any():
+        result = dataclasses.replace(
+            result, _values=(evaluator.origin + values[1:]).T.astype(dtype)
+        )
     for doubt in () if is_tracing() else result._failures():
         warn(doubt, BootstrapWarning)
     return given.precision.answer(result)

@@ -26,6 +26,8 @@ class PermutationResult(Report):
     _shifts: Array
     alternative: str = static()
     exact: bool = static()
+    # The replicates themselves, where an infinite estimate hides them in the shifts.
+    _values: Array | None = None
     _tabled: ClassVar = ("estimate", "p_value", "adjusted_p_value")
 
     @property
@@ -38,7 +40,8 @@ class PermutationResult(Report):
     @summarises
     def replicates(self) -> Any:
         """The statistic of each arrangement, on axis 0: its null distribution."""
-        return self._shaped((self._estimate[..., None] + self._shifts).swapaxes(-1, -2))
+        values = self._estimate[..., None] + self._shifts if self._values is None else self._values
+        return self._shaped(values.swapaxes(-1, -2))
 
     @property
     @summarises

@@ -15,7 +15,8 @@ _BISECTIONS = 40
 
 
 class WildClusterResult(Report):
-    """
+    """What `wild_cluster_test` returns.
+
     Attributes:
         exact: Whether every pattern of multipliers was used once, instead of a random few.
     """
