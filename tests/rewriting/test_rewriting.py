@@ -1,5 +1,7 @@
 """A rewritten function gives what NumPy does on the same resamples."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -117,10 +119,10 @@ def test_moments_survive_offsets_outliers_and_infinities():
 def test_lstsq_is_accurate_when_columns_are_nearly_alike_or_extreme():
     x = np.vander(100 + np.linspace(0, 1, N), 3)
     coefficients = np.array([1.0, -2.0, 3.0])
+    solve = jax.jit(functools.partial(replicates, lambda xp, x, y: xp.linalg.lstsq(x, y)[0]))
     for scale in (1e-170, 1e170):
-        found = replicates(
-            lambda xp, x, y: xp.linalg.lstsq(x, y)[0], x * scale, x @ coefficients * scale
-        )
+        with jax.enable_x64(True):
+            found = solve(x * scale, x @ coefficients * scale)
         close(found, np.tile(coefficients, (20, 1)), 1e-4)
 
 

@@ -19,8 +19,8 @@ from jboot.schemes.sampler import Sampler, Units, stream_of
 from jboot.stats.base import Builtin
 from jboot.stats.fit import on_weights
 
-# Below this, drawing the rows takes only milliseconds.
-_FEWEST_ROWS = 2**14
+# Below this, drawing the rows costs about as little.
+_FEWEST_ROWS = 2**9
 _CHUNK = 2**16
 
 
