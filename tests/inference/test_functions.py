@@ -247,3 +247,19 @@ def test_a_function_may_close_over_a_key():
     key = jax.random.key(3)
     found = run(X, lambda x: jnp.median(x) + jax.random.uniform(key, dtype="float32"))
     close(found.replicates, np.median(X[ROWS], axis=1) + float(jax.random.uniform(key)))
+
+
+def test_a_host_function_that_returns_jax_arrays_keeps_float64():
+    x = 1e9 + np.arange(30.0)
+    result = jboot.bootstrap(x, jboot.host(jnp.mean), key=0, n_resamples=20)
+    close(result.replicates - 1e9, jboot.indices(30, key=0, n_resamples=20).mean(axis=1), 1e-7)
+
+
+def test_numpys_order_of_ties_does_not_send_ranks_to_the_host():
+    x, y = np.random.default_rng(0).normal(size=(2, 1000))
+
+    def spearman(x, y):
+        return jnp.corrcoef(x.argsort().argsort(), y.argsort().argsort())[0, 1]
+
+    result = jboot.bootstrap((x, x + y), spearman, paired=True, key=0, n_resamples=20)
+    close(result.estimate, jboot.stats.spearman(x, x + y))

@@ -121,7 +121,10 @@ def _is_faithful(compiled: CompiledEvaluator) -> bool:
             return True
         plain = CompiledEvaluator(statistic, data, compiled.setting)
         expected = np.stack([plain.estimate, *map(plain.at, probes)])
-    faithful = agree(np.stack([compiled.estimate, *map(compiled.at, probes)]), expected)
+    # NumPy orders ties as it likes, and solvers magnify rounding. But the changes that tracing
+    # makes to a function of bare arrays are gross, unlike a data frame's n − 1.
+    found = np.stack([compiled.estimate, *map(compiled.at, probes)])
+    faithful = agree(found, expected, roughly=not any(identity[-1]))
     # Data on which the value never moves prove nothing about the next call's.
     if faithful and (np.ptp(expected, axis=0) > 0).all():
         if len(_faithful) >= _MOST_REMEMBERED:

@@ -147,13 +147,14 @@ def _naming_text(data: Data) -> Iterator[None]:
         raise
 
 
-def agree(found: np.ndarray, expected: np.ndarray) -> bool:
-    """Whether values, one row for each probe, differ by rounding alone."""
+def agree(found: np.ndarray, expected: np.ndarray, *, roughly: bool = False) -> bool:
+    """Whether values, one row for each probe, differ by rounding alone; `roughly`, by 1% of their range."""
     if found.shape != expected.shape:
         return False
     eps = max(np.finfo(found.dtype).eps, np.finfo(expected.dtype).eps)
     spread = np.ptp(np.nan_to_num(expected, nan=0, posinf=0, neginf=0), axis=0)
-    return bool(np.allclose(found, expected, 64 * eps, 32 * eps**0.5 * spread, equal_nan=True))
+    share = max(32 * eps**0.5, 0.01 * roughly)
+    return bool(np.allclose(found, expected, 64 * eps, share * spread, equal_nan=True))
 
 
 def _draw(draws: list[Any], samplers: list[Sampler], changed: list[Any], replicate: Array) -> Any:
