@@ -148,7 +148,7 @@ def _naming_text(data: Data) -> Iterator[None]:
 
 
 def agree(found: np.ndarray, expected: np.ndarray, *, roughly: bool = False) -> bool:
-    """Whether values, one row for each probe, differ by rounding alone; `roughly`, by 1% of their range."""
+    """Whether values, a row for each probe, differ by rounding alone, or `roughly` by 1%."""
     if found.shape != expected.shape:
         return False
     eps = max(np.finfo(found.dtype).eps, np.finfo(expected.dtype).eps)
