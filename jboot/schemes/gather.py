@@ -22,7 +22,7 @@ from jboot.draws import Stream
 from jboot.schemes import tiles
 from jboot.schemes.sampler import stream_of
 
-FEW_COLUMNS, MOST_COLUMNS = 8, 72
+FEW_COLUMNS, MOST_COLUMNS = 8, 32
 # Longer samples come in small batches, and get more running sums to keep each step busy.
 _MOST_STEPS = 1024
 

@@ -29,6 +29,7 @@ from jboot.stats.fit import Fit, changes
 
 # Past this many rows, leaving one out changes a float32 sum by too few bits to measure.
 _RESOLVED_IN_FLOAT32 = 4096
+_PROBES = 3**4
 
 
 class Sums(Fit):
@@ -106,8 +107,12 @@ def centred(matrix: Array) -> tuple[Array, Array, Array]:
 
 
 def rough_median(matrix: Array) -> Array:
-    some = namespace(matrix).sort(constant(matrix[:: len(matrix) // 127 + 1]), axis=0)
-    return some[len(some) // 2]
+    """Medians of three, over and over. A sort would cut a compiled kernel into stages."""
+    xp, some = namespace(matrix), constant(matrix)[np.arange(_PROBES) * len(matrix) // _PROBES]
+    while len(some) > 1:
+        a, b, c = some.reshape(3, -1, *some.shape[1:])
+        some = xp.maximum(xp.minimum(a, b), xp.minimum(xp.maximum(a, b), c))
+    return some[0]
 
 
 def side_by_side(*blocks: Array) -> Array:
