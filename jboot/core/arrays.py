@@ -16,6 +16,8 @@ import numpy as np
 from jax import lax
 from jax.extend.core import get_opaque_trace_state
 
+from jboot.core import blas
+
 # NumPy or JAX. Their type stubs disagree on too many methods for a union to be useful.
 Array: TypeAlias = Any
 
@@ -125,7 +127,8 @@ def take(table: Array, rows: Array) -> Array:
 def matmul(left: Array, right: Array) -> Array:
     """A matrix product at full precision: a GPU's default rounds float32 to ten bits."""
     if namespace(left, right) is np:
-        return left @ right
+        with blas.without_threads(left.size * math.prod(right.shape[1:])):
+            return left @ right
     return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
 
 
@@ -196,6 +199,6 @@ def rows_contiguous(matrix: Array) -> Array:
 def row_dots(left: Array, right: Array) -> Array:
     """Dot products along the last axis."""
     if namespace(left, right) is np:
-        # Not BLAS, whose threads go on spinning afterwards and slow the next kernel by half.
+        # Unlike `vecdot`, this starts none of BLAS's threads.
         return np.einsum("...i,...i->...", left, right)
     return jnp.vecdot(left, right, precision=lax.Precision.HIGHEST)

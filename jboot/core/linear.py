@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jax import lax
 
+from jboot.core import blas
 from jboot.core.arrays import Array, is_traced, magnitude, matmul, namespace
 
 
@@ -21,7 +22,8 @@ class Basis(NamedTuple):
         if n < p:
             raise ValueError(f"{n:,} rows cannot determine {p:,} coefficients.")
         scale = magnitude(x, axis=0)
-        q, r = xp.linalg.qr(x / scale)
+        with blas.without_threads(n * p * p):
+            q, r = xp.linalg.qr(x / scale)
         norms = xp.sqrt((r * r).sum(axis=0))
         independent = xp.abs(xp.diagonal(r)) > 4 * xp.finfo(x.dtype).eps * (p + n**0.5) * norms
         if not is_traced(independent) and not independent.all():

@@ -35,7 +35,7 @@ _ROOT_HALF = np.float64(0.5**0.5).view(np.int64)
 
 @jax.jit
 def exponential(uniform: Array) -> Array:
-    """−log, for values strictly between 0 and 1."""
+    """−log, for positive numbers that are neither subnormal nor infinite."""
     if uniform.dtype != np.float64:
         return -jnp.log(uniform)
     bits = lax.bitcast_convert_type(uniform, jnp.int64)

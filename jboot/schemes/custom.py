@@ -11,7 +11,7 @@ from jboot.core import trees
 from jboot.core.arrays import Array, is_tracing
 from jboot.core.tracing import Traced, trace
 from jboot.core.trees import Value, static
-from jboot.draws import Stream
+from jboot.draws import Stream, vectorised
 from jboot.inputs import Argument
 from jboot.schemes.base import Bound, Request, Scheme, settings
 from jboot.schemes.sampler import RowSampler, Sampler, ValueSampler, stream_of
@@ -169,4 +169,4 @@ class _Simulated(ValueSampler):
     function: Traced
 
     def resample(self, replicate: Array, arrays: list[Array]) -> list[Array]:
-        return list(self.function(self.seed, replicate, arrays))
+        return list(vectorised.call(self.function, self.seed, replicate, arrays))

@@ -2,11 +2,13 @@ import io
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import threadpoolctl
 
 import jboot
 from jboot import stats
@@ -161,3 +163,10 @@ def test_packing_tiny_arrays_keeps_the_function():
     packed = Packed.of(jax.tree.structure(jax.tree_util.Partial(function, *arrays)), arrays)
     assert len(jax.tree.leaves(packed)) == 3
     assert packed(4) == 3 * 4 + 7 - 5
+
+
+def test_regressions_on_several_threads_leave_blas_as_it_was():
+    x, before = skewed(6000).reshape(-1, 3), threadpoolctl.threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: stats.ols(x, x[:, 0]), range(200)))
+    assert threadpoolctl.threadpool_info()[: len(before)] == before
