@@ -20,7 +20,7 @@ class Job:
             the number of resamples. A peer with settings to try is a list of such functions.
         target: The least speed-up over the fastest peer that counts as success.
         fresh: Whether to measure first-call time and memory too.
-        way: How the data are given, if not as smooth float64 NumPy arrays.
+        way: What sets it apart from the plain job, whose data are smooth float64 NumPy arrays.
         quick: Whether it is among the few that `--quick` times.
     """
 

@@ -157,11 +157,12 @@ def jobs():
     if jax.default_backend() != "cpu":
         return listed
     for size in (SMALL, LARGE):
-        listed.append(Job("AUC", *size, auc_by_scikit_learn, 50, fresh=False))
-        listed.append(Job("least squares, 10 columns", *size, least_squares_by_counts, fresh=False))
+        listed.append(Job("AUC", *size, auc_by_scikit_learn, 50, False, "against scikit-learn"))
+        name, way = "least squares, 10 columns", "against counts"
+        listed.append(Job(name, *size, least_squares_by_counts, fresh=False, way=way))
     return [
         *listed,
-        Job("mean of 0/1 data", 10**7, 10_000, binary_by_scipy, 1000),
+        Job("mean of 0/1 data", 10**7, 10_000, binary_by_scipy, 1000, way="against SciPy"),
         Job("mean of 0/1 data", 10**7, 10_000, binary_by_foostrap, 1, fresh=False),
         Job("means of 1,000 columns", *SMALL, many_columns, 10),
         Job("means of 1,000 columns", 20_000, 2_000, many_columns, 10),
