@@ -130,6 +130,7 @@ def chart(rows):
         [0.5, 1, 2, 4, 10, 100, 1000], ["0.5×", "1×", "2×", "4×", "10×", "100×", "≥ 1,000×"]
     )
     ax.set_yticks(range(len(jobs)), jobs, fontsize=8)
+    ax.tick_params(labeltop=True)
     ax.grid(axis="y", linewidth=0.3, color="#dddddd")
     ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(DOCS / "speed.png", dpi=100)

@@ -57,6 +57,15 @@ def widest_precision() -> contextlib.AbstractContextManager[Any]:
     return contextlib.nullcontext() if is_tracing() else jax.enable_x64(True)
 
 
+def detached(array: np.ndarray) -> np.ndarray:
+    """A new object for the same memory, which JAX has never seen.
+
+    JAX remembers by identity what it converted an array to, whatever the x64 flag was then. One that
+    a user's jitted function closes over would reach a float64 kernel as float32.
+    """
+    return array.view()
+
+
 def without_mesh() -> contextlib.AbstractContextManager[Any]:
     """Outside a trace, the engine chooses devices, whatever mesh the user has made current."""
     unset = is_tracing() or jax.sharding.get_abstract_mesh().empty

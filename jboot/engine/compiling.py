@@ -10,7 +10,7 @@ import numpy as np
 from jax import lax
 from jax.sharding import Mesh
 
-from jboot.core.arrays import Array, ceil_div, without_mesh, x64_enabled
+from jboot.core.arrays import Array, ceil_div, detached, without_mesh, x64_enabled
 from jboot.core.kernel import Kernel
 from jboot.engine import devices, sorting
 from jboot.engine.batches import Plan
@@ -46,7 +46,7 @@ def program_for(
 def arguments_of(kernel: Kernel, platform: str) -> tuple[list[Array], Any]:
     """A kernel's function as arrays, and a structure that puts them together again."""
     arrays, structure = Distinct.flatten(kernel.function)
-    arrays = [np.asarray(array) for array in arrays]
+    arrays = [detached(np.asarray(array)) for array in arrays]
     if not x64_enabled():
         arrays = [a.astype(jax.dtypes.canonicalize_dtype(a.dtype), copy=False) for a in arrays]
     if platform != "cpu":

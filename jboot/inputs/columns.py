@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jboot.core.arrays import Array, is_float, is_traced, namespace
+from jboot.core.arrays import Array, detached, is_float, is_traced, namespace
 
 
 class Column(NamedTuple):
@@ -70,7 +70,7 @@ def to_numpy(held: Any) -> np.ndarray:
     if np.ma.is_masked(held):
         return held.astype(np.result_type(held.dtype, np.float32)).filled(np.nan)
     try:
-        values = np.asarray(held)
+        values = detached(np.asarray(held))
     except ValueError as error:
         raise ValueError(
             "The rows of this list differ in length. For several samples, pass a tuple: (a, b)."

@@ -80,3 +80,11 @@ def test_harmless_host_data_under_a_trace_take_the_users_precision():
     found = jax.jit(lambda: run(X, stats.mean))()
     assert found.estimate.dtype == jnp.float32
     close(found.interval(), run(X, stats.mean).interval(), 1e-4)
+
+
+@each_kind
+def test_data_stay_float64_though_a_jitted_function_holds_them_in_float32(statistic):
+    x = 1e8 + X
+    holder = jax.make_jaxpr(lambda factor: factor * x)(1.0)
+    assert holder.consts[0].dtype == np.float32
+    np.testing.assert_array_equal(run(x, statistic).replicates, run(x + 0, statistic).replicates)

@@ -85,8 +85,9 @@ def power(
     >>> import jax
     >>> def test(x, key):
     ...     return jboot.permutation_test(x, np.mean, kind="samples", key=key, n_resamples=199)
-    >>> study = jboot.power(lambda key: 0.66 + jax.random.normal(key, (20,)), test, key=0,
-    ...                     n_datasets=1000)
+    >>> def simulate(key):
+    ...     return 0.66 + jax.random.normal(key, (20,))
+    >>> study = jboot.power(simulate, test, key=0, n_datasets=1000)
     >>> print(f"{study.power:.1f}")
     0.8
     """
