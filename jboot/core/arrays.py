@@ -60,8 +60,8 @@ def widest_precision() -> contextlib.AbstractContextManager[Any]:
 def detached(array: np.ndarray) -> np.ndarray:
     """A new object for the same memory, which JAX has never seen.
 
-    JAX remembers by identity what it converted an array to, whatever the x64 flag was then. One that
-    a user's jitted function closes over would reach a float64 kernel as float32.
+    JAX remembers by identity what it converted an array to, whatever the x64 flag was then. One
+    that a user's jitted function closes over would reach a float64 kernel as float32.
     """
     return array.view()
 
