@@ -57,8 +57,10 @@ def test_sums_draw_gather_and_reduce_without_storing_a_resample(name, on_an_h100
     assert program.launches < 12
 
 
-def test_a_long_sum_is_not_a_loop_over_its_pieces(on_an_h100):
-    program = on_an_h100(bootstrap(skewed(10**6).astype("float32"), stats.var))
+@pytest.mark.parametrize("shape", [(10**6, 1), (N, 16)])
+def test_a_long_sum_is_not_a_loop_over_its_pieces(shape, on_an_h100):
+    x = skewed(np.prod(shape)).astype("float32").reshape(shape)
+    program = on_an_h100(bootstrap(x, stats.var))
     assert program.temporary_bytes < min(program.footprint, 10**5) * program.batch
     assert " while(" not in program.optimised
     assert program.launches < 40

@@ -22,7 +22,7 @@ def matrix(n):
 
 
 def wide(n):
-    return (skewed(n * 12).reshape(n, 3, 4),)
+    return (skewed(n * 33).reshape(n, 3, 11),)
 
 
 def tied(n):
