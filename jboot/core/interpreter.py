@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import jax
 from jax.extend.core import Literal
 
 from jboot.core.arrays import Array, is_traced
-from jboot.core.tracing import freeze
+from jboot.core.tracing import Traced, freeze
 
 # fmt: off
 ELEMENTWISE = {
@@ -24,6 +25,10 @@ class Interpreter:
 
     def __init__(self) -> None:
         self._known: dict[Hashable, tuple[list[Any], list[Array]]] = {}
+
+    def call(self, function: Traced, *arguments: Any) -> Any:
+        program, leaves = function.program, jax.tree.leaves(arguments)
+        return program.outputs.unflatten(self.run(program.jaxpr, function.typed_constants, leaves))
 
     def run(self, jaxpr: Any, constants: Sequence[Array], arguments: list[Array]) -> list[Array]:
         inputs = (*jaxpr.constvars, *jaxpr.invars)

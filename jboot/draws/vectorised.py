@@ -20,9 +20,7 @@ _LEAST_SIZE = 64
 
 def call(function: Traced, *arguments: Any) -> Any:
     """The function's own value, to rounding."""
-    program, leaves = function.program, jax.tree.leaves(arguments)
-    outputs = _Vectorised().run(program.jaxpr, function.typed_constants, leaves)
-    return program.outputs.unflatten(outputs)
+    return _Vectorised().call(function, *arguments)
 
 
 def _log(x: Array) -> Array:

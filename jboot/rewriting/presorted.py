@@ -66,8 +66,7 @@ Source = Callable[[int], tuple[Any, Array]]
 
 def call(function: Traced, arrays: list[Array], first: int, source: Source) -> Array:
     """`function(arrays)`, of which those from `first` on are resampled columns."""
-    interpreter = _Shortcut(arrays[first:], source)
-    return interpreter.run(function.program.jaxpr, function.typed_constants, arrays)[0]
+    return _Shortcut(arrays[first:], source).call(function, arrays)
 
 
 @functools.lru_cache(maxsize=256)
